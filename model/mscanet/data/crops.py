@@ -1,0 +1,62 @@
+"""Random training crops."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from mscanet.config import CropConfig
+from mscanet.data.degrade import degrade
+from mscanet.data.sample import Sample
+
+_PADDING = (114, 114, 114)
+
+
+def draw_batch(
+    sources: Sequence[tuple[Sequence[Sample], float]],
+    size: int,
+    config: CropConfig,
+    rng: np.random.Generator,
+) -> list[Sample]:
+    """`size` crops from `sources`, each a list of pictures with its share of the crops."""
+    bounds = np.cumsum([share for _, share in sources])
+    # Evenly spaced draws keep each batch's mix near the shares, which steadies BatchNorm.
+    picks = np.searchsorted(bounds, (np.arange(size) + rng.random(size)) / size * bounds[-1])
+    pools = (sources[pick][0] for pick in picks)
+    return [crop(pool[rng.integers(len(pool))], config, rng) for pool in pools]
+
+
+def crop(sample: Sample, config: CropConfig, rng: np.random.Generator) -> Sample:
+    """A square piece of `sample`, scaled, perhaps mirrored and degraded, with its heads."""
+    side = config.size_px
+    limits = config.wide_scale if rng.random() < config.wide_scale_share else config.scale
+    scale = float(np.exp(rng.uniform(*np.log(limits))))
+    stretch = rng.lognormal(0, 0.06, 2) if config.degrade else np.ones(2)
+    image_size = np.array(sample.rgb.shape[1::-1])
+    window = np.minimum(np.round(side / scale / stretch), image_size).astype(int)
+    size = np.minimum(np.round(window * scale * stretch), side).astype(int)
+    size[window < image_size] = side
+
+    centre = rng.random(2) * image_size
+    if len(sample.xy_px) and rng.random() < config.on_head_share:
+        centre = rng.choice(sample.xy_px) + rng.uniform(-0.5, 0.5, 2) * window
+    left, top = corner = np.clip(centre - window / 2, 0, image_size - window).astype(int)
+    piece = sample.rgb[top : top + window[1], left : left + window[0]]
+    method = cv2.INTER_AREA if scale < 0.7 else cv2.INTER_LINEAR
+    rgb = np.asarray(cv2.resize(piece, size.tolist(), interpolation=method), np.uint8)
+    # Published labels include a few points just outside their picture.
+    xy = (np.clip(sample.xy_px, 0, image_size - 0.01) - corner) * (size / window)
+    xy = xy[((xy >= 0) & (xy < size)).all(axis=1)]
+
+    if rng.random() < 0.5:
+        rgb = np.asarray(cv2.flip(rgb, 1), np.uint8)
+        xy[:, 0] = size[0] - xy[:, 0]
+    if config.degrade:
+        if not len(sample.xy_px):
+            # Empty scenery is scarce, and stays empty however it is turned or coloured.
+            rgb = np.ascontiguousarray(rgb[:, :, rng.permutation(3)] if rng.random() < 0.4 else rgb)
+            rgb = np.ascontiguousarray(np.rot90(rgb, rng.choice([0, 0, 1, 2, 3])))
+        rgb = degrade(rgb, rng, enlarged=scale)
+    below, right = side - rgb.shape[0], side - rgb.shape[1]
+    padded = cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_CONSTANT, value=_PADDING)
+    return Sample(sample.name, np.asarray(padded, np.uint8), xy.astype(np.float32))
