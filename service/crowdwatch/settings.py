@@ -1,11 +1,13 @@
 """Every `CROWDWATCH_*` variable."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from crowdwatch.errors import InputError, explain
 
 
 class Settings(BaseSettings):
@@ -21,6 +23,7 @@ class Settings(BaseSettings):
     config: Path | None = None
     redis_url: SecretStr | None = None
     api_key: SecretStr | None = None
+    metrics_key: SecretStr | None = None
     secret_key: SecretStr | None = None
     tls_pem: Path | None = None
     public_url: str | None = None
@@ -37,3 +40,12 @@ class Settings(BaseSettings):
     snapshot_faces: bool = False
     mqtt_url: SecretStr | None = None
     heartbeat_url: SecretStr | None = None
+
+
+def load_settings(**options: Any) -> Settings:
+    """The environment's settings, overridden by the command-line options that are not None."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        variable = f"CROWDWATCH_{error.errors()[0]['loc'][0]}".upper()
+        raise InputError(f"{explain(error)} (see {variable})") from None

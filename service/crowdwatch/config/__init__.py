@@ -1,0 +1,1 @@
+"""The files that people write: YAML configuration and spreadsheets of cameras."""
