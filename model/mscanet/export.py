@@ -1,0 +1,63 @@
+"""Writes a network as the ONNX file that crowdwatch serves."""
+
+import copy
+import io
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from crowdwatch.vision.model_file import METADATA_KEY, ModelInfo
+from mscanet.network.model import SIZE_MULTIPLE, STRIDE, MSCANet
+
+_PADDING = 114
+
+
+class Served(nn.Module):
+    """A network behind the contract of `crowdwatch.vision.model_file`."""
+
+    def __init__(self, network: MSCANet) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
+        height, width = image.shape[1], image.shape[2]
+        below, right = (
+            (side + SIZE_MULTIPLE - 1) // SIZE_MULTIPLE * SIZE_MULTIPLE - side
+            for side in (height, width)
+        )
+        maps = self.network(functional.pad(image, (0, 0, 0, right, 0, below), value=_PADDING))
+        outputs = [maps.logits.sigmoid(), maps.offsets_px]
+        if maps.count_logits is not None:
+            outputs.append(functional.softplus(maps.count_logits))
+        rows, columns = ((side + STRIDE - 1) // STRIDE for side in (height, width))
+        return tuple(output[..., :rows, :columns] for output in outputs)
+
+
+def export(network: MSCANet, info: ModelInfo, path: Path) -> None:
+    """Write `network` to `path` in float32."""
+    served = Served(copy.deepcopy(network)).cpu().eval()
+    axes = {
+        "scores": {0: "batch", 1: "h", 2: "w"},
+        "offsets_px": {0: "batch", 2: "h", 3: "w"},
+    }
+    if network.config.count_head:
+        axes["counts"] = axes["scores"]
+    file = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            served,
+            (torch.zeros((1, 70, 100, 3), dtype=torch.uint8),),
+            file,
+            input_names=["image"],
+            output_names=list(axes),
+            dynamic_axes={"image": {0: "batch", 1: "height", 2: "width"}, **axes},
+            opset_version=17,
+            dynamo=False,
+        )
+    model = onnx.load_model_from_string(file.getvalue())
+    onnx.helper.set_model_props(model, {METADATA_KEY: info.model_dump_json()})
+    path.write_bytes(model.SerializeToString())

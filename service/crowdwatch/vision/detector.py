@@ -1,0 +1,146 @@
+"""Finds every head in a picture."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from crowdwatch.errors import InputError, UnavailableError
+from crowdwatch.vision import tiles
+from crowdwatch.vision.engine import Engine, OnnxRuntimeEngine, Outputs
+from crowdwatch.vision.heads import Heads
+from crowdwatch.vision.model_file import FLOAT_MODEL
+from crowdwatch.vision.points import pick_heads
+
+Rgb = NDArray[np.uint8]
+
+_MAX_ENLARGEMENT = 3.0
+
+
+class Detector:
+    """`Detector()(rgb)` returns the heads in an RGB array. Any number of threads may call it.
+
+    `model` is a file from `mscanet export`; without one the shipped model runs. `device="auto"`
+    takes CUDA where it starts, and `device` then says which was taken. `threads` is how many cores
+    one call may use: all of them by default.
+    """
+
+    def __init__(
+        self,
+        model: str | PathLike[str] | None = None,
+        *,
+        device: Literal["auto", "cpu", "cuda"] = "auto",
+        threads: int | None = None,
+    ) -> None:
+        if device not in ("auto", "cpu", "cuda"):
+            raise InputError(f"device must be auto, cpu or cuda, not {device!r}")
+        path = Path(model or FLOAT_MODEL)
+        if not path.is_file():
+            raise InputError(f"there is no model file {path}")
+        self._engine: Engine = OnnxRuntimeEngine(path, threads or cv2.getNumberOfCPUs())
+        self.device: Literal["cpu", "cuda"] = "cpu"
+        if device == "cuda":
+            raise UnavailableError("CUDA was asked for, but does not start")
+        self.info = self._engine.info
+
+    @property
+    def model_name(self) -> str:
+        return self.info.name
+
+    @property
+    def description(self) -> str:
+        """The model and what runs it, for people to read."""
+        return f"{self.model_name} in {self._engine.description}"
+
+    @property
+    def batch_size(self) -> int:
+        """How many pictures are worth passing to `batch` at once."""
+        return self._engine.batch_size
+
+    def min_head_px(self, width: int, height: int) -> float:
+        """The size at which half of the heads are found, in a picture of this size."""
+        return self.info.min_head_px
+
+    def __call__(self, rgb: Rgb) -> Heads:
+        """The heads in a uint8 array of shape (height, width, 3)."""
+        return self.batch([rgb])[0]
+
+    def batch(self, pictures: Sequence[Rgb]) -> list[Heads]:
+        """The heads in each picture. Those of one size share a run of the network."""
+        by_size: dict[tuple[int, ...], list[int]] = defaultdict(list)
+        for index, rgb in enumerate(pictures):
+            _check(rgb)
+            by_size[rgb.shape].append(index)
+        found: dict[int, Heads] = {}
+        for indices in by_size.values():
+            for start in range(0, len(indices), self.batch_size):
+                chunk = indices[start : start + self.batch_size]
+                found.update(zip(chunk, self._detect([pictures[i] for i in chunk]), strict=True))
+        return [found[index] for index in range(len(pictures))]
+
+    def _detect(self, pictures: Sequence[Rgb]) -> list[Heads]:
+        height, width = pictures[0].shape[:2]
+        size = working_size(width, height, self.info.min_pixels)
+        if size != (width, height):
+            pictures = [enlarge(rgb, size) for rgb in pictures]
+        maps: list[Outputs]
+        if math.prod(size) > tiles.MAX_PIXELS:
+            maps = [tiles.run_tiled(self._engine, rgb) for rgb in pictures]
+        else:
+            stack = np.stack(pictures) if len(pictures) > 1 else pictures[0][None]
+            maps = list(zip(*self._engine.run(np.ascontiguousarray(stack)), strict=True))
+        found = []
+        for scores, offsets_px, *counts in maps:
+            heads = pick_heads(scores, offsets_px, next(iter(counts), None), self.info.threshold)
+            xy = (heads.xy * np.divide((width, height), size)).clip(0, (width - 0.1, height - 0.1))
+            found.append(Heads(xy.astype(np.float32), heads.scores))
+        return found
+
+
+def working_size(width: int, height: int, min_pixels: int) -> tuple[int, int]:
+    """The size at which a picture is shown to the network: small ones are enlarged."""
+    factor = min(math.sqrt(min_pixels / (width * height)), _MAX_ENLARGEMENT)
+    return (round(width * factor), round(height * factor)) if factor > 1.05 else (width, height)
+
+
+def enlarge(rgb: Rgb, size: tuple[int, int]) -> Rgb:
+    return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_LINEAR), np.uint8)
+
+
+def _check(rgb: object) -> None:
+    wanted = "a picture must be a uint8 RGB array of shape (height, width, 3)"
+    if not isinstance(rgb, np.ndarray):
+        raise InputError(f"{wanted}, not a {type(rgb).__name__}")
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
+        raise InputError(f"{wanted}, not {rgb.dtype} of shape {rgb.shape}")
+
+
+class CountReply(BaseModel):
+    """The people in one picture."""
+
+    count: int = Field(description="The number of points.")
+    width: int
+    height: int
+    points: list[tuple[float, float]] = Field(description="x and y, in upright pixels.")
+    scores: list[float] = Field(description="Each point's confidence, from 0 to 1.")
+    model: str
+
+
+def count_reply(detector: Detector, rgb: Rgb) -> CountReply:
+    """Count the people in `rgb`."""
+    heads = detector(rgb)
+    return CountReply(
+        count=len(heads),
+        width=rgb.shape[1],
+        height=rgb.shape[0],
+        points=heads.xy.astype(float).round(1).tolist(),
+        scores=heads.scores.astype(float).round(3).tolist(),
+        model=detector.model_name,
+    )
