@@ -38,7 +38,9 @@ class Settings(BaseSettings):
 
     snapshot_days: float = Field(7, ge=0)
     snapshot_faces: bool = False
+    repeat_s: float = Field(120, gt=0)
     mqtt_url: SecretStr | None = None
+    mqtt_prefix: str = "crowdwatch"
     heartbeat_url: SecretStr | None = None
 
 
