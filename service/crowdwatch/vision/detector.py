@@ -1,5 +1,6 @@
 """Finds every head in a picture."""
 
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,12 +15,15 @@ from pydantic import BaseModel, Field
 
 from crowdwatch.errors import InputError, UnavailableError
 from crowdwatch.vision import tiles
-from crowdwatch.vision.engine import Engine, OnnxRuntimeEngine, Outputs
+from crowdwatch.vision.engine import CpuEngine, Engine, Outputs
+from crowdwatch.vision.engine_cuda import has_gpu, start_cuda
 from crowdwatch.vision.heads import Heads
-from crowdwatch.vision.model_file import FLOAT_MODEL
+from crowdwatch.vision.model_file import FLOAT_MODEL, INT8_MODEL
 from crowdwatch.vision.points import pick_heads
 
 Rgb = NDArray[np.uint8]
+
+log = logging.getLogger(__name__)
 
 _MAX_ENLARGEMENT = 3.0
 
@@ -41,13 +45,19 @@ class Detector:
     ) -> None:
         if device not in ("auto", "cpu", "cuda"):
             raise InputError(f"device must be auto, cpu or cuda, not {device!r}")
-        path = Path(model or FLOAT_MODEL)
-        if not path.is_file():
-            raise InputError(f"there is no model file {path}")
-        self._engine: Engine = OnnxRuntimeEngine(path, threads or cv2.getNumberOfCPUs())
+        if model is not None and not Path(model).is_file():
+            raise InputError(f"there is no model file {model}")
+        self._engine: Engine
         self.device: Literal["cpu", "cuda"] = "cpu"
-        if device == "cuda":
-            raise UnavailableError("CUDA was asked for, but does not start")
+        if device == "cuda" or (device == "auto" and has_gpu()):
+            try:
+                self._engine, self.device = start_cuda(Path(model or FLOAT_MODEL)), "cuda"
+            except UnavailableError as error:
+                if device == "cuda":
+                    raise UnavailableError(f"CUDA was asked for, but {error}") from None
+                log.warning("Using the CPU, although there is a GPU: %s", error)
+        if self.device == "cpu":
+            self._engine = CpuEngine(Path(model or INT8_MODEL), threads or usable_cores())
         self.info = self._engine.info
 
     @property
@@ -91,7 +101,7 @@ class Detector:
         if size != (width, height):
             pictures = [enlarge(rgb, size) for rgb in pictures]
         maps: list[Outputs]
-        if math.prod(size) > tiles.MAX_PIXELS:
+        if not tiles.fits(*size):
             maps = [tiles.run_tiled(self._engine, rgb) for rgb in pictures]
         else:
             stack = np.stack(pictures) if len(pictures) > 1 else pictures[0][None]
@@ -102,6 +112,11 @@ class Detector:
             xy = (heads.xy * np.divide((width, height), size)).clip(0, (width - 0.1, height - 0.1))
             found.append(Heads(xy.astype(np.float32), heads.scores))
         return found
+
+
+def usable_cores() -> int:
+    """The cores that this process may use, within a container's limit."""
+    return cv2.getNumberOfCPUs()
 
 
 def working_size(width: int, height: int, min_pixels: int) -> tuple[int, int]:

@@ -41,7 +41,7 @@ def open_session(
     return session, ModelInfo.from_metadata(session.get_modelmeta().custom_metadata_map, path)
 
 
-class OnnxRuntimeEngine:
+class CpuEngine:
     """ONNX Runtime on the CPU."""
 
     description = "ONNX Runtime on the CPU"

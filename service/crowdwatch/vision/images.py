@@ -16,10 +16,22 @@ MAX_PIXELS = 128_000_000
 MAX_SIDE_PX = 32_768
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "HEIF", "AVIF", "GIF")
+_SUFFIXES = ".jpg .jpeg .png .webp .bmp .tif .tiff .heic .heif .avif .gif".split()  # noqa: SIM905
 
 pi_heif.register_heif_opener()
 # Our own limit is checked before any pixel is decoded, and names the size.
 Image.MAX_IMAGE_PIXELS = None
+
+
+def is_image(path: Path) -> bool:
+    """Whether a file is named like an image, or begins like one."""
+    if path.suffix.lower() in _SUFFIXES:
+        return True
+    try:
+        with Image.open(path, formats=FORMATS):
+            return True
+    except (OSError, ValueError):
+        return False
 
 
 def read_image(path: Path) -> NDArray[np.uint8]:
@@ -44,7 +56,7 @@ def decode_image(data: bytes) -> NDArray[np.uint8]:
         raise
     except UnidentifiedImageError:
         kinds = "JPEG, PNG, WebP, BMP, TIFF, HEIC, AVIF or GIF"
-        raise InputError(f"this is not an image ({kinds}), or its header is damaged") from None
+        raise InputError(f"this is not an image ({kinds}), or it is cut off") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, TypeError) as error:
         raise InputError(f"the image is cut off or damaged: {str(error).strip()}") from None
 

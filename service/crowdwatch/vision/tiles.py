@@ -10,12 +10,16 @@ from numpy.typing import NDArray
 from crowdwatch.vision.engine import Engine, Outputs
 from crowdwatch.vision.points import STRIDE
 
-MAX_PIXELS = 1920 * 1200
-"""The most that is run in one piece."""
-
+MAX_SIDE_PX = 2048
+_MAX_PIXELS = 1920 * 1200
 _CORE_PX = 1344
 _MARGIN_PX = 64
 _GRID_PX = 32  # the network's coarsest stride: tiles on this grid see what the whole picture would
+
+
+def fits(width: int, height: int) -> bool:
+    """Whether a picture of this size is run in one piece."""
+    return width * height <= _MAX_PIXELS and max(width, height) <= MAX_SIDE_PX
 
 
 def run_tiled(engine: Engine, rgb: NDArray[np.uint8]) -> Outputs:
