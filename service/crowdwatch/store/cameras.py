@@ -1,0 +1,32 @@
+"""The registered cameras."""
+
+from crowdwatch.analysis.camera import Camera
+from crowdwatch.store.alerts import Alerts
+from crowdwatch.store.chunks import FRAMES, MINUTES
+from crowdwatch.store.database import Batch, Database
+from crowdwatch.store.evidence import Evidence
+from crowdwatch.store.frames import frame_key
+from crowdwatch.store.history import History
+from crowdwatch.store.readings import READINGS, STATES
+from crowdwatch.store.registry import Registry
+
+
+class Cameras(Registry[Camera]):
+    """Deleting a camera resolves its alerts, and removes its readings, picture and history."""
+
+    def __init__(self, db: Database, alerts: Alerts) -> None:
+        super().__init__(db, Camera, "camera")
+        self._alerts = alerts
+
+    def _remove(self, batch: Batch, ids: list[str]) -> None:
+        super()._remove(batch, ids)
+        changes = self._alerts.changes(batch)
+        changes.touch()
+        for alert in self._alerts.open():
+            if alert.camera in ids:
+                changes.resolve(alert.id, note="The camera was deleted")
+        Evidence(self._db, self._alerts, History(self._db, self)).keep_readings_of(batch, ids)
+        for id in ids:
+            batch.keep("HDEL", READINGS, id)
+            batch.keep("HDEL", STATES, id)
+            batch.keep("UNLINK", frame_key(id), FRAMES.key(id), MINUTES.key(id))

@@ -1,0 +1,155 @@
+"""How history is packed: compressed tables, of frames for a minute or of minutes for an hour."""
+
+import json
+import math
+import zlib
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crowdwatch.analysis.camera import Metric
+from crowdwatch.analysis.reading import Reading
+from crowdwatch.store.database import Batch, key
+
+Floats = NDArray[np.float64]
+
+FIELDS: dict[Metric, str] = {
+    "count": "count",
+    "density": "density",
+    "peak_density": "peak_density",
+    "group_size": "group_size",
+    "time_to_threshold": "time_to_threshold_s",
+    "speed": "speed",
+    "pressure": "pressure",
+    "dispersal": "dispersal",
+}
+"""The columns of a zone, in their stored order, and where a zone's reading has them."""
+
+_WORSE = np.array([-1 if metric == "time_to_threshold" else 1 for metric in FIELDS])
+
+
+class Tier(NamedTuple):
+    name: str
+    span_s: int
+    keep_s: int
+
+    def key(self, camera_id: str) -> str:
+        return key("history", camera_id, self.name)
+
+
+FRAMES = Tier("frames", 60, 86_400)
+MINUTES = Tier("minutes", 3600, 90 * 86_400)
+
+
+def summaries(frames: Floats) -> Floats:
+    """(..., metrics) as summaries of one frame each: (..., [samples, means, peaks])."""
+    return np.concatenate([np.isfinite(frames[..., :1]), frames, frames], axis=-1)
+
+
+def merge(rows: Floats, starts: NDArray[np.intp]) -> Floats:
+    """One summary for each run of `rows` that begins at one of `starts`."""
+    samples, means, peaks = np.split(rows, [1, 1 + len(FIELDS)], axis=-1)
+    weights = np.isfinite(means) * samples
+    with np.errstate(invalid="ignore"):
+        mean = np.add.reduceat(np.nan_to_num(means) * weights, starts) / np.add.reduceat(
+            weights, starts
+        )
+    peak = np.fmax.reduceat(peaks * _WORSE, starts) * _WORSE
+    return np.concatenate([np.add.reduceat(samples, starts), mean, peak], axis=-1)
+
+
+@dataclass(eq=False)
+class Chunk:
+    camera: str
+    tier: Tier
+    start_s: float
+    zones: tuple[str, ...]
+    rows: int = 0
+    cells: "array[float]" = field(default_factory=lambda: array("f"))
+    """Row after row: seconds since `start_s`, then the columns of each zone. NaN is unknown."""
+    closed: bool = False
+
+    def fits(self, time_s: float, zones: tuple[str, ...]) -> bool:
+        span_s = self.tier.span_s
+        return zones == self.zones and time_s // span_s == self.start_s // span_s
+
+    def append(self, time_s: float, columns: list[float]) -> None:
+        self.cells.extend([time_s - self.start_s, *columns])
+        self.rows += 1
+
+    def table(self) -> NDArray[np.float32]:
+        return np.array(self.cells, "<f4").reshape(self.rows, -1)
+
+    def pack(self) -> bytes:
+        header = json.dumps([self.start_s, self.rows, self.zones]).encode()
+        return zlib.compress(header + b"\n" + self.table().T.tobytes(), 6 if self.closed else 1)
+
+
+def unpack(packed: bytes) -> Iterator[tuple[str, Floats, Floats]]:
+    """For each zone: its id, the rows' times, and (rows, columns)."""
+    header, _, cells = zlib.decompress(packed).partition(b"\n")
+    start_s, rows, zones = json.loads(header)
+    table = np.frombuffer(cells, "<f4").reshape(-1, rows).astype(np.float64)
+    for zone, columns in zip(zones, table[1:].reshape(len(zones), -1, rows), strict=True):
+        yield zone, start_s + table[0], columns.T
+
+
+class Recorder:
+    """Gathers readings into chunks, and writes a few of the changed ones at a time."""
+
+    def __init__(self) -> None:
+        self._open: dict[tuple[str, Tier], Chunk] = {}
+        self._unsaved: dict[Chunk, None] = {}
+
+    def add(self, reading: Reading, time_s: float) -> None:
+        """A reading with no figures adds no row, which leaves a gap."""
+        frames = self._open.get((reading.camera, FRAMES))
+        zones = tuple(reading.zones)
+        if frames and not frames.fits(time_s, zones):
+            self._close_minute(frames)
+        if reading.status == "ok":
+            values = [getattr(z, name) for z in reading.zones.values() for name in FIELDS.values()]
+            columns = [math.nan if value is None else value for value in values]
+            self._chunk(reading.camera, FRAMES, time_s, zones).append(time_s, columns)
+
+    def forget(self, camera_id: str) -> None:
+        self._open.pop((camera_id, FRAMES), None)
+        self._open.pop((camera_id, MINUTES), None)
+        self._unsaved = {chunk: None for chunk in self._unsaved if chunk.camera != camera_id}
+
+    def save(self, batch: Batch, at_most: int) -> list[Chunk]:
+        """Give the result to `saved` once the batch is committed."""
+        chunks = list(self._unsaved)[:at_most]
+        for chunk in chunks:
+            tier, name = chunk.tier, chunk.tier.key(chunk.camera)
+            write = batch.live if tier is FRAMES and not chunk.closed else batch.keep
+            write("ZREMRANGEBYSCORE", name, chunk.start_s, chunk.start_s)
+            write("ZADD", name, chunk.start_s, chunk.pack())
+            if write == batch.keep:
+                # By number and not by age, so that a jump of the clock erases nothing.
+                write("ZREMRANGEBYRANK", name, 0, -int(1.1 * tier.keep_s / tier.span_s))
+        return chunks
+
+    def saved(self, chunks: list[Chunk]) -> None:
+        for chunk in chunks:
+            del self._unsaved[chunk]
+
+    def _chunk(self, camera_id: str, tier: Tier, time_s: float, zones: tuple[str, ...]) -> Chunk:
+        chunk = self._open.get((camera_id, tier))
+        if not chunk or not chunk.fits(time_s, zones):
+            chunk = self._open[camera_id, tier] = Chunk(camera_id, tier, time_s, zones)
+        self._unsaved[chunk] = None
+        return chunk
+
+    def _close_minute(self, frames: Chunk) -> None:
+        del self._open[frames.camera, FRAMES]
+        frames.closed = True
+        self._unsaved[frames] = None
+        table = frames.table()[:, 1:].reshape(frames.rows, len(frames.zones), -1)
+        minute = merge(summaries(table.astype(np.float64)), np.zeros(1, np.intp))
+        hour = self._chunk(frames.camera, MINUTES, frames.start_s, frames.zones)
+        hour.append(frames.start_s, minute.round(4).ravel().tolist())

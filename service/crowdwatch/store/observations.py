@@ -1,0 +1,102 @@
+"""The capped stream that carries each frame's head points from the workers to the monitor."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from crowdwatch.analysis.observation import Observation
+from crowdwatch.store.database import Batch, Database, Fence, key, live_key
+
+MAX_BACKLOG = 5000
+
+_STREAM = live_key("observations")
+_POSITION = key("observations", "position")
+
+
+def encode(observation: Observation) -> bytes:
+    """A line of JSON, then the heads and their flow as float32."""
+    header = vars(observation) | {
+        "time": observation.time.isoformat(),
+        "heads": len(observation.heads),
+        "flow": observation.flow is not None,
+    }
+    arrays = [observation.heads] + ([] if observation.flow is None else [observation.flow])
+    points = b"".join(np.asarray(array, "<f4").tobytes() for array in arrays)
+    return json.dumps(header, default=np.generic.item).encode() + b"\n" + points
+
+
+def decode(data: bytes) -> Observation:
+    line, _, points = data.partition(b"\n")
+    header = json.loads(line)
+    rows = np.frombuffer(points, "<f4").reshape(-1, 2)
+    return Observation(
+        **header
+        | {
+            "time": datetime.fromisoformat(header["time"]),
+            "image_size": header["image_size"] and tuple(header["image_size"]),
+            "heads": rows[: header["heads"]],
+            "flow": rows[header["heads"] :] if header["flow"] else None,
+        }
+    )
+
+
+@dataclass(frozen=True)
+class Arrival:
+    position: str
+    camera: str
+    seen_s: float
+    """When the frame arrived, by Redis's clock, so that a worker's wrong clock does no harm."""
+    data: bytes
+
+    def observation(self) -> Observation:
+        return decode(self.data)
+
+
+class Observations:
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    def publish(self, camera_id: str, observation: Observation, fence: Fence | None = None) -> bool:
+        """False, with nothing written, if `fence` no longer holds."""
+        batch = self._db.batch(fence)
+        self.add(batch, camera_id, observation)
+        return batch.commit()
+
+    def add(self, batch: Batch, camera_id: str, observation: Observation) -> None:
+        age_s = max(0.0, (datetime.now(UTC) - observation.time).total_seconds())
+        batch.live(
+            *("XADD", _STREAM, "MAXLEN", "~", MAX_BACKLOG, "*"),
+            *("camera", camera_id, "age_s", age_s, "data", encode(observation)),
+        )
+
+    def backlog(self) -> int:
+        return int(self._db.redis.xlen(_STREAM))
+
+    def waiting(self, block_s: float) -> list[Arrival]:
+        """All that are not yet consumed, oldest first. Waits up to `block_s` for one."""
+        reply = self._db.redis.xread({_STREAM: 0}, block=max(1, int(block_s * 1000)))
+        return [
+            Arrival(
+                position.decode(),
+                fields[b"camera"].decode(),
+                int(position.partition(b"-")[0]) / 1000 - float(fields[b"age_s"]),
+                fields[b"data"],
+            )
+            for _, entries in reply
+            for position, fields in entries
+        ]
+
+    def consume(self, batch: Batch, position: str, *, durably: bool) -> None:
+        """Remove everything up to and including `position`."""
+        milliseconds, sequence = position.split("-")
+        following = f"{milliseconds}-{int(sequence) + 1}"
+        batch.live("XTRIM", _STREAM, "MINID", following)
+        if durably:
+            batch.keep("SET", _POSITION, following)
+
+    def drop_consumed(self) -> None:
+        """A restart of Redis can bring back entries that were in its last snapshot."""
+        if position := self._db.redis.get(_POSITION):
+            self._db.redis.xtrim(_STREAM, minid=position, approximate=False)
