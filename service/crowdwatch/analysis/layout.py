@@ -122,12 +122,12 @@ def _floor_layout(
     horizon_m = HEAD_M * pose.focal * width / HORIZON_HEAD_PX
     reach_m = HEAD_M * pose.focal * width / max(min_head_px, HORIZON_HEAD_PX)
     masked = _union(masks)
-    view = _onto_plane(shapely.Polygon(PICTURE) - masked, heads_to_floor, reach_m)
+    view = onto_plane(shapely.Polygon(PICTURE) - masked, heads_to_floor, reach_m)
 
     regions = []
     for zone in zones:
         plane = to_floor if zone.polygon and zone.drawn_around == "floor" else heads_to_floor
-        shape = _onto_plane(shapely.Polygon(zone.polygon or PICTURE), plane, horizon_m)
+        shape = onto_plane(shapely.Polygon(zone.polygon or PICTURE), plane, horizon_m)
         shapely.prepare(shape)
         countable = _areas(shape & view)
         if countable.area < MIN_AREA_M2:
@@ -153,7 +153,7 @@ def _areas(shape: BaseGeometry) -> BaseGeometry:
     return shapely.MultiPolygon([part for part in parts if part.area > 0])
 
 
-def _onto_plane(picture_shape: BaseGeometry, to_plane: Array, max_depth_m: float) -> BaseGeometry:
+def onto_plane(picture_shape: BaseGeometry, to_plane: Array, max_depth_m: float) -> BaseGeometry:
     """The part of the shape that is nearer than `max_depth_m`, in metres."""
     corners = np.array(PICTURE, float)
     margin = corners @ to_plane[2, :2] + to_plane[2, 2] - 1 / max_depth_m
