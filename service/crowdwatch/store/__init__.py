@@ -14,12 +14,14 @@ from crowdwatch.store.feed import Feed
 from crowdwatch.store.frames import Frames
 from crowdwatch.store.history import History
 from crowdwatch.store.identity import identify
+from crowdwatch.store.leases import Leases
 from crowdwatch.store.observations import Observations
 from crowdwatch.store.outbox import Outbox
 from crowdwatch.store.readings import Readings
 from crowdwatch.store.receiver import Webhook
 from crowdwatch.store.roles import Roles
 from crowdwatch.store.silences import Silences
+from crowdwatch.store.views import Views
 from crowdwatch.store.webhooks import Webhooks
 
 __all__ = ["Store"]
@@ -44,6 +46,8 @@ class Store:
         self.evidence = Evidence(db, self.alerts, self.history)
         self.feed = Feed(db)
         self.counters = Counters(db)
+        self.leases = Leases(db)
+        self.views = Views(db)
         self.roles = Roles(db)
         self._id: str | None = None
         self._config: tuple[list[Camera], list[Webhook]] | None = None

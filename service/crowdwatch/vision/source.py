@@ -1,0 +1,221 @@
+"""A live camera: a thread that stays connected, and the newest frame on demand."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from av.codec.hwaccel import HWAccel
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from crowdwatch.analysis.camera import Camera
+from crowdwatch.analysis.observation import Status
+from crowdwatch.errors import InputError
+from crowdwatch.settings import Settings
+from crowdwatch.vision.simulator import SimulatedCamera
+from crowdwatch.vision.source_decoder import Capture, LazyDecoder
+from crowdwatch.vision.source_policy import check_source
+from crowdwatch.vision.source_sampler import Sampler
+from crowdwatch.vision.source_stream import (
+    Cause,
+    SourceError,
+    open_stream,
+    patience_s,
+    source_error,
+)
+from crowdwatch.vision.video import open_file
+from crowdwatch.vision.video_frames import Frame
+
+logger = logging.getLogger(__name__)
+
+_KEYFRAME_WAIT_S = 20
+_PROBE_S = 15
+
+
+def retry_after_s(cause: Cause, failures: int) -> float:
+    """Cameras lock an account after a few wrong passwords, so those are tried rarely."""
+    first_s, longest_s = (10, 300) if cause == "password" else (0.25, 4)
+    return min(first_s * 2.0 ** min(failures, 10), longest_s) * random.uniform(1, 1.2)
+
+
+class Source:
+    """`on_frame` is called, on the source's thread, whenever `take` has something new."""
+
+    def __init__(
+        self,
+        camera: Camera,
+        on_frame: Callable[[], None],
+        *,
+        media_dir: Path | None = None,
+        trusted: bool = False,
+        hwaccel: HWAccel | None = None,
+    ) -> None:
+        self.reconnects = 0
+        self.error: SourceError | None = None
+        self._camera, self._on_frame, self._hwaccel = camera, on_frame, hwaccel
+        self._locate = partial(check_source, camera, media_dir, trusted=trusted)
+        self._sampler = Sampler(camera.fps)
+        self._take: Callable[[], Capture | None] = lambda: None
+        self._heard_s = time.monotonic()
+        self._has_played = False
+        self._failures = self._keyframes = 0
+        self._closed = threading.Event()
+        self._thread = threading.Thread(target=self._run, name=f"camera-{camera.id}", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        """Returns at once. The thread ends with its next packet or time-out."""
+        self._closed.set()
+
+    def take(self) -> Capture | None:
+        """Decodes the newest sampled frame, once. Raises `SourceError` if it is damaged."""
+        return self._take()
+
+    def trouble(self) -> tuple[Status, str | None] | None:
+        """Why no frames are coming, or None while they are."""
+        if error := self.error:
+            return "offline", str(error)
+        if time.monotonic() - self._heard_s > patience_s(self._camera):
+            return "offline", "the connection timed out: the camera sends nothing"
+        return None if self._has_played else ("connecting", None)
+
+    def _run(self) -> None:
+        while not self._closed.is_set():
+            error = self._attempt()
+            if error is None:
+                continue
+            if self.error is None or self.error.cause != error.cause:
+                logger.warning("Camera %s is offline: %s", self._camera.id, error)
+            self.error, self._take = error, lambda: None
+            if not self._closed.wait(retry_after_s(error.cause, self._failures)):
+                self._failures += 1
+                self.reconnects += 1
+        self._take = lambda: None
+
+    def _attempt(self) -> SourceError | None:
+        """Plays until the source ends. The error is made anew, to leave its traceback behind."""
+        try:
+            if self._camera.source_kind == "simulated":
+                self._simulate()
+            elif path := self._locate():
+                with open_file(path, self._hwaccel) as container:
+                    if not self._play(container, self._paced(container)):
+                        return SourceError("format", "the file holds no picture")
+            else:
+                with open_stream(self._camera, self._hwaccel) as container:
+                    self._play(container, container.demux(video=0))
+                if not self._closed.is_set():
+                    return SourceError("ended", "the stream ended or stalled")
+        except av.FFmpegError as error:
+            return source_error(error)
+        except SourceError as error:
+            return SourceError(error.cause, str(error))
+        except InputError as error:
+            return SourceError("path", str(error))
+        except Exception as error:
+            return SourceError("other", f"the stream cannot be read ({type(error).__name__})")
+        return None
+
+    def _play(self, container: InputContainer, packets: Iterator["av.Packet[Any]"]) -> bool:
+        """Whether there was any picture."""
+        stream, motion = container.streams.video[0], self._camera.needs_motion
+        decoder = LazyDecoder(stream, motion=motion, keyframes=self._keyframes)
+        untimed = container.format.name == "mpjpeg"
+        usable_s, played = time.monotonic(), False
+        for packet in packets:
+            if self._closed.is_set() or not packet.size:
+                break
+            self._heard_s = now_s = time.monotonic()
+            if not decoder.accepts(packet):
+                if now_s - usable_s > _KEYFRAME_WAIT_S:
+                    raise SourceError("format", "the stream sends no keyframes")
+                continue
+            if untimed:
+                packet.pts = packet.dts = None  # FFmpeg assumes 25 frames a second.
+            wanted = self._sampler.picks(now_s, packet.is_keyframe)
+            decoder.push(packet, now_s, wanted=wanted)
+            usable_s, played, self._keyframes = now_s, True, decoder.keyframes
+            if wanted:
+                self._offer(decoder.take)
+        return played
+
+    def _paced(self, container: InputContainer) -> Iterator["av.Packet[Any]"]:
+        """A file's packets, at the speed of a camera."""
+        stream = container.streams.video[0]
+        step_s = 1 / float(stream.guessed_rate or 25)
+        due_s, last_s = time.monotonic(), None
+        for packet in container.demux(stream):
+            stamp_s = None if packet.dts is None else packet.dts * float(stream.time_base or 0)
+            gap_s = step_s if stamp_s is None or last_s is None else stamp_s - last_s
+            due_s += gap_s if 0 <= gap_s <= 3 else step_s
+            due_s, last_s = max(due_s, time.monotonic() - 1), stamp_s
+            if packet.size and not packet.is_corrupt:
+                self._closed.wait(due_s - time.monotonic())
+                yield packet
+
+    def _simulate(self) -> None:
+        scene, start_s = SimulatedCamera(), time.monotonic()
+
+        def take() -> Capture:
+            now_s, now = time.monotonic(), datetime.now(UTC)
+            earlier = None
+            if self._camera.needs_motion:
+                earlier = Frame(scene.frame(now_s - start_s - 0.1), now_s - 0.1)
+            return Capture(Frame(scene.frame(now_s - start_s), now_s, earlier), now)
+
+        while not self._closed.is_set():
+            self._heard_s = time.monotonic()
+            self._offer(take)
+            self._closed.wait(1 / self._camera.fps)
+
+    def _offer(self, take: Callable[[], Capture | None]) -> None:
+        if self.error:
+            logger.info("Camera %s is back", self._camera.id)
+        self._take, self._has_played, self.error, self._failures = take, True, None, 0
+        self._on_frame()
+
+
+@dataclass(frozen=True)
+class Probe:
+    """What a connection test found: a picture, or the cause of there being none."""
+
+    message: str
+    cause: Cause | None = None
+    rgb: NDArray[np.uint8] | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.rgb is not None
+
+
+def probe(camera: Camera, settings: Settings, *, trusted: bool = False) -> Probe:
+    """Connects once, as a worker would. Raises `InputError` only if the source is not allowed."""
+    check_source(camera, settings.media_dir, trusted=trusted)
+    ready = threading.Event()
+    source = Source(camera, ready.set, media_dir=settings.media_dir, trusted=trusted)
+    source.start()
+    deadline_s = time.monotonic() + _PROBE_S
+    try:
+        while time.monotonic() < deadline_s:
+            if error := source.error:
+                return Probe(str(error), error.cause)
+            if ready.wait(0.05) and (capture := source.take()):
+                height, width = capture.frame.rgb.shape[:2]
+                return Probe(f"connected: {width}×{height}", rgb=capture.frame.rgb)
+            ready.clear()
+    except SourceError as damage:
+        return Probe(str(damage), damage.cause)
+    finally:
+        source.close()
+    return Probe(f"the connection timed out: no picture came within {_PROBE_S} s", "timeout")
