@@ -1,6 +1,7 @@
 """Real programs on loopback."""
 
 import contextlib
+import os
 import shutil
 import socket
 import subprocess
@@ -10,11 +11,12 @@ import pytest
 
 
 def program(*names):
-    """The path of the first of `names` on PATH; skips the test without one."""
+    """The path of the first of `names` on PATH; without one the test is skipped, or fails in CI."""
     for name in names:
         if path := shutil.which(name):
             return path
-    pytest.skip(f"needs {' or '.join(names)} on PATH")
+    stop = pytest.fail if os.environ.get("CROWDWATCH_TEST_ALL_PROGRAMS") else pytest.skip
+    return stop(f"needs {' or '.join(names)} on PATH")
 
 
 def free_port():
