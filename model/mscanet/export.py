@@ -2,18 +2,27 @@
 
 import copy
 import io
+import tempfile
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from crowdwatch.vision.model_file import METADATA_KEY, ModelInfo
+from mscanet.config import CropConfig
+from mscanet.data.crops import draw_batch
+from mscanet.data.sample import Sample
+from mscanet.files import write_atomically
 from mscanet.network.model import SIZE_MULTIPLE, STRIDE, MSCANet
+from mscanet.quantise import quantise
 
 _PADDING = 114
+_CALIBRATION_CROPS = 64
 
 
 class Served(nn.Module):
@@ -47,6 +56,7 @@ def export(network: MSCANet, info: ModelInfo, path: Path) -> None:
     if network.config.count_head:
         axes["counts"] = axes["scores"]
     file = io.BytesIO()
+    # The tracing exporter is deprecated, but keeps sizes free and is quick enough to validate with.
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             served,
@@ -60,4 +70,14 @@ def export(network: MSCANet, info: ModelInfo, path: Path) -> None:
         )
     model = onnx.load_model_from_string(file.getvalue())
     onnx.helper.set_model_props(model, {METADATA_KEY: info.model_dump_json()})
-    path.write_bytes(model.SerializeToString())
+    write_atomically(path, model.SerializeToString())
+
+
+def export_int8(network: MSCANet, info: ModelInfo, path: Path, pictures: Sequence[Sample]) -> None:
+    """Write the int8 form, with ranges measured on training crops of `pictures`."""
+    crops = draw_batch([(pictures, 1)], _CALIBRATION_CROPS, CropConfig(), np.random.default_rng(0))
+    with tempfile.TemporaryDirectory() as folder:
+        floats, integers = Path(folder, "float.onnx"), Path(folder, "int8.onnx")
+        export(network, info, floats)
+        quantise(floats, integers, [crop.rgb for crop in crops])
+        write_atomically(path, integers.read_bytes())

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mscanet.config import CropConfig
+from mscanet.data.collage import collage
 from mscanet.data.degrade import degrade
 from mscanet.data.sample import Sample
 
@@ -23,7 +24,8 @@ def draw_batch(
     # Evenly spaced draws keep each batch's mix near the shares, which steadies BatchNorm.
     picks = np.searchsorted(bounds, (np.arange(size) + rng.random(size)) / size * bounds[-1])
     pools = (sources[pick][0] for pick in picks)
-    return [crop(pool[rng.integers(len(pool))], config, rng) for pool in pools]
+    batch = [crop(pool[rng.integers(len(pool))], config, rng) for pool in pools]
+    return collage(batch, rng) if config.collage else batch
 
 
 def crop(sample: Sample, config: CropConfig, rng: np.random.Generator) -> Sample:

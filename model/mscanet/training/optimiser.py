@@ -16,8 +16,11 @@ def rate_factor(step: int, steps: int, config: OptimiserConfig) -> float:
 class Optimiser:
     """AdamW, or Muon for the hidden layers' filters and AdamW for the rest."""
 
-    def __init__(self, network: nn.Module, config: OptimiserConfig) -> None:
+    def __init__(
+        self, network: nn.Module, config: OptimiserConfig, precision: torch.dtype = torch.bfloat16
+    ) -> None:
         self.config = config
+        self.precision = precision
         self.trained = {n: p for n, p in network.named_parameters() if p.requires_grad}
         self.momenta: dict[str, torch.Tensor] = {}
         groups = []
@@ -52,7 +55,8 @@ class Optimiser:
             parameter, rate = self.trained[name], factor * self._rate(name.startswith("backbone."))
             assert parameter.grad is not None
             momentum.lerp_(parameter.grad, 0.05)
-            update = _orthogonalise(parameter.grad.lerp(momentum, 0.95).flatten(1))
+            update = parameter.grad.lerp(momentum, 0.95).flatten(1)
+            update = _orthogonalise(update.to(self.precision))
             # This size of step matches AdamW's, so that the two can share their rates.
             size = 0.2 * max(update.shape) ** 0.5
             parameter.mul_(1 - rate * self.config.weight_decay)
@@ -83,7 +87,7 @@ class Optimiser:
 def _orthogonalise(matrix: torch.Tensor) -> torch.Tensor:
     """Muon's Newton-Schulz iteration (Jordan et al., 2024). torch's own takes no 4-D filters."""
     tall = matrix.shape[0] > matrix.shape[1]
-    x = (matrix.T if tall else matrix).bfloat16()
+    x = matrix.T if tall else matrix
     x = x / (x.norm() + 1e-7)
     for _ in range(5):
         gram = x @ x.T

@@ -1,6 +1,33 @@
-"""Rewrites that make a network train faster on a CPU without changing what it computes."""
+"""Settings and rewrites that make training faster."""
 
+import ctypes
+import platform
+
+import cv2
+import torch
 from torch import Tensor, nn
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
+
+
+def tune_process() -> None:
+    """Set up a process that does nothing but train."""
+    if platform.libc_ver()[0] == "glibc":
+        # Otherwise each step hands its activations back to the system and faults them in again.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**31 - 1)
+    torch.set_flush_denormal(True)
+    cv2.setNumThreads(0)
+
+
+def fastest_precision(device: torch.device) -> torch.dtype:
+    """bfloat16 where `device` computes in it natively. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
 
 
 def _every_second(_module: nn.Module, _inputs: object, output: Tensor) -> Tensor:

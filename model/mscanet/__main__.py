@@ -1,0 +1,5 @@
+"""For `torchrun -m mscanet`."""
+
+from mscanet.cli import main
+
+main()

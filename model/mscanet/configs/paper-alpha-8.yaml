@@ -1,0 +1,3 @@
+# Table 7: more weight on localisation.
+extends: paper
+loss: {alpha: 0.0008}

@@ -1,0 +1,4 @@
+# Table 9: no channel attention.
+extends: paper
+network:
+  attention: {channel: false}
