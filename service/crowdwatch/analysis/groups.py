@@ -5,18 +5,20 @@ with the last one. Nobody is followed singly, so missed and flickering heads do 
 is passing by while many of its heads shift by one and the same walking step.
 """
 
-import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdwatch.analysis.neighbours import Index, Neighbours, as_complex, tree_of
+from crowdwatch.analysis.neighbours import Index, Neighbours, tree_of
 from crowdwatch.analysis.pose import Array
 from crowdwatch.analysis.reading import Group
+from crowdwatch.analysis.passing import walking_axes
 
 MIN_SIZE = 3
 STAY_S = 5.0
@@ -25,10 +27,9 @@ FORGET_S = 3.0
 MATCH_M = 1.0
 BASELINE_S = 0.45
 """The shortest time over which a walking step stands out from jitter."""
-WALKING_M_S = (0.5, 2.2)
-STILL_M = 0.12
-CELL_M = 0.2
-VOTERS = 48
+SAMPLE, VOTERS = 20, 100
+LARGE_CROWD = 100
+"""From this many heads on, a vote on who is passing costs much, and one every `STEADY_S` will do."""
 STEADY_S = 3.0
 PASSING = 0.45
 
@@ -39,7 +40,10 @@ class Track(NamedTuple):
     stayed_s: float = 0
     missing_s: float = 0
     axis: tuple[float, float] = (0, 0)
-    """The running mean of the walking direction with its angle doubled: two-way traffic adds up."""
+    """The running mean of its `walking_axes`."""
+
+
+_NEW_TRACK = Track(0)
 
 
 class Memory(NamedTuple):
@@ -48,6 +52,7 @@ class Memory(NamedTuple):
     """uint16 (n, 3): x, y and the index of the track, for the clustered heads of an earlier frame."""
     since_s: float = 0
     """The time since that frame."""
+    unvoted_s: float = 0
     next_id: int = 1
 
 
@@ -71,115 +76,75 @@ def follow(
     """`neighbours` is among the same people as `image_xy`, mapped by `to_floor`."""
     root = neighbours.clusters()
     sizes = np.bincount(root)
-    roots = np.flatnonzero(sizes >= MIN_SIZE)
-    members = np.flatnonzero(sizes[root] >= MIN_SIZE)
-    cluster = np.searchsorted(roots, root[members])
-    xy_m = neighbours.xy_m[members]
+    # In cluster order, so that each cluster is one slice.
+    order = root.argsort(kind="stable")
+    members, sizes = order[sizes[root[order]] >= MIN_SIZE], sizes[sizes >= MIN_SIZE]
+    cluster = np.arange(len(sizes)).repeat(sizes)
     earlier = np.frombuffer(memory.heads, "<u2").reshape(-1, 3)
-    since_s = memory.since_s + elapsed_s
+    since_s, unvoted_s = memory.since_s + elapsed_s, memory.unvoted_s + elapsed_s
     due = since_s >= BASELINE_S or not memory.tracks
 
     parents: dict[int, tuple[Track, bool]] = {}
-    steps: dict[int, complex] = {}
+    axes: list[complex] | None = None
     if len(earlier) and len(members):
-        before = _Frame(to_floor(earlier[:, :2] / 65535), earlier[:, 2])
-        gaps_m, nearest = before.tree.query(xy_m, distance_upper_bound=MATCH_M)
+        before = tree_of(to_floor(earlier[:, :2] / 65535))
+        # A sample of each cluster speaks for it.
+        voting = due and (len(members) < LARGE_CROWD or unvoted_s >= STEADY_S)
+        stride = sizes // (VOTERS if voting else SAMPLE) + 1
+        asked = np.arange(len(members)) % stride[cluster] == 0
+        xy_m, speaks_for = neighbours.xy_m[members[asked]], cluster[asked]
+        gaps_m, nearest = before.query(xy_m, distance_upper_bound=MATCH_M)
         matched = gaps_m <= MATCH_M
-        parents = _parents(memory.tracks, cluster[matched], before.track[nearest[matched]])
-        if due and parents:
-            restless = np.bincount(cluster, gaps_m > STILL_M) > 0.4 * sizes[roots]
-            steps = _common_steps(before, xy_m, cluster, restless, since_s)
+        parents = _parents(memory.tracks, speaks_for[matched], earlier[nearest[matched], 2])
+        if voting:
+            axes = walking_axes(before, xy_m, speaks_for, gaps_m, since_s)
 
     tracks, next_id = [], memory.next_id
-    for index in range(len(roots)):
-        track, is_heir = parents.get(index, (Track(0), False))
+    for index in range(len(sizes)):
+        track, is_heir = parents.get(index, (_NEW_TRACK, False))
         if index in parents and due:
-            track = _aged(track, steps.get(index, 0j), since_s)
+            track = _aged(track, since_s, axes[index] if axes else None, unvoted_s)
         if not is_heir:
             track, next_id = Track(next_id, *track[1:]), next_id + 1
         tracks.append(track)
 
-    waited_s = 0 if due else since_s
-    found = _gatherings(tracks, image_xy, members, cluster, waited_s)
-    if not due:
-        return Memory(memory.tracks, memory.heads, since_s, next_id), found
     heads = np.empty((len(members), 3), "<u2")
     heads[:, :2], heads[:, 2] = image_xy[members] * 65535, cluster
-    seen = {track.id for track in tracks}
-    remembered = [heads]
+    found = _gatherings(tracks, image_xy, members, sizes.tolist(), 0 if due else since_s)
+    if not due:
+        return Memory(memory.tracks, memory.heads, since_s, unvoted_s, next_id), found
+    seen, remembered = {track.id for track in tracks}, [heads.tobytes()]
     for index, track in enumerate(memory.tracks):
-        if track.id not in seen and track.stayed_s > 0 and track.missing_s + since_s <= FORGET_S:
+        if track.id not in seen and track.stayed_s >= 1 and track.missing_s + since_s <= FORGET_S:
             lost = earlier[earlier[:, 2] == index]
             lost[:, 2] = len(tracks)
-            remembered.append(lost)
+            remembered.append(lost.tobytes())
             tracks.append(track._replace(missing_s=track.missing_s + since_s))
-    return Memory(tuple(tracks), np.concatenate(remembered).tobytes(), 0, next_id), found
-
-
-class _Frame:
-    def __init__(self, xy_m: Array, track: NDArray[np.uint16]) -> None:
-        self.xy_m, self.track, self.tree = xy_m, track.astype(np.intp), tree_of(xy_m)
+    unvoted_s = 0 if axes else min(unvoted_s, STEADY_S)
+    return Memory(tuple(tracks), b"".join(remembered), 0, unvoted_s, next_id), found
 
 
 def _parents(
-    tracks: tuple[Track, ...], cluster: Index, track: Index
+    tracks: tuple[Track, ...], cluster: Index, track: NDArray[np.uint16]
 ) -> dict[int, tuple[Track, bool]]:
-    """Each cluster's earlier track, and whether it keeps the id: a split leaves it to the larger."""
-    pairs, shared = np.unique(cluster * len(tracks) + track, return_counts=True)
+    """Each cluster's earlier track, and whether it keeps the id. The larger part of a split does."""
     parents: dict[int, tuple[Track, bool]] = {}
     taken = set()
-    for negated, pair in sorted(zip((-shared).tolist(), pairs.tolist(), strict=True)):
-        child, parent = divmod(pair, len(tracks))
-        if -negated >= 2 and child not in parents:
+    shared = Counter(zip(cluster.tolist(), track.tolist(), strict=True))
+    # Weighted by the stay, so that a group keeps its id when newcomers join it.
+    for (child, parent), heads in sorted(
+        shared.items(), key=lambda pair: -pair[1] * (1 + tracks[pair[0][1]].stayed_s)
+    ):
+        if heads >= 2 and child not in parents:
             parents[child] = (tracks[parent], parent not in taken)
             taken.add(parent)
     return parents
 
 
-def _common_steps(
-    before: _Frame, xy_m: Array, cluster: Index, restless: NDArray[np.bool_], since_s: float
-) -> dict[int, complex]:
-    """For each restless cluster, the direction in which many of its heads have walked, if any.
-
-    Every pairing of a head with an earlier one votes for the step between them. Chance pairings
-    scatter, and the true ones pile up: at zero for a standing crowd, elsewhere for a stream.
-    """
-    if since_s > 1.6 or not restless.any():
-        return {}
-    stride = np.bincount(cluster) // VOTERS + 1
-    voters = np.flatnonzero(restless[cluster] & (np.arange(len(cluster)) % stride[cluster] == 0))
-    reach_m = WALKING_M_S[1] * since_s
-    pairs = tree_of(xy_m[voters]).sparse_distance_matrix(
-        before.tree, reach_m, output_type="ndarray"
-    )
-    voter = voters[pairs["i"]]
-    step_m = as_complex(xy_m)[voter] - as_complex(before.xy_m)[pairs["j"]]
-    half = math.ceil(reach_m / CELL_M) + 1
-    side, rank = 2 * half, np.cumsum(restless) - 1
-    column, row = ((part / CELL_M + half).astype(np.intp) for part in (step_m.real, step_m.imag))
-    cells = (rank[cluster[voter]] * side + row) * side + column
-    votes = np.bincount(cells, minlength=(rank[-1] + 1) * side * side).astype(np.float32)
-    # Each window of two by two cells is centred on a corner, so that one is centred on zero.
-    votes = cv2.boxFilter(votes.reshape(-1, side), -1, (2, 2), normalize=False)
-    votes = votes.reshape(-1, side * side)
-    peak, most, at_rest = votes.argmax(axis=1), votes.max(axis=1), votes[:, half * side + half]
-    by_chance = votes.sum(axis=1) * CELL_M**2 / (math.pi * reach_m**2)
-    asked = np.bincount(cluster[voters], minlength=len(restless))[restless]
-    agreed = (most - by_chance >= 0.25 * asked) & (most >= 2) & (most > 1.2 * at_rest)
-    steps = {}
-    for index, cell in zip(
-        np.flatnonzero(restless)[agreed].tolist(), peak[agreed].tolist(), strict=True
-    ):
-        step = complex(cell % side - half, cell // side - half) * CELL_M
-        if abs(step) >= WALKING_M_S[0] * since_s:
-            steps[index] = step / abs(step)
-    return steps
-
-
-def _aged(track: Track, direction: complex, elapsed_s: float) -> Track:
-    age_s = track.age_s + elapsed_s
-    axis = complex(*track.axis)
-    axis += (direction**2 - axis) * min(1, elapsed_s / min(age_s, STEADY_S))
+def _aged(track: Track, elapsed_s: float, vote: complex | None, unvoted_s: float) -> Track:
+    age_s, axis = track.age_s + elapsed_s, complex(*track.axis)
+    if vote is not None:
+        axis += (vote - axis) * min(1, unvoted_s / min(age_s, STEADY_S))
     # A group that walks off is forgotten within a few seconds, however long it stood.
     stayed_s = track.stayed_s + (-2 * elapsed_s if abs(axis) > PASSING else elapsed_s)
     stayed_s = min(max(stayed_s, 0), 2 * STAY_S)
@@ -187,24 +152,15 @@ def _aged(track: Track, direction: complex, elapsed_s: float) -> Track:
 
 
 def _gatherings(
-    tracks: list[Track], image_xy: Array, members: Index, cluster: Index, waited_s: float
+    tracks: list[Track], image_xy: Array, members: Index, sizes: list[int], waited_s: float
 ) -> Gatherings:
     label = np.zeros(len(image_xy), np.intp)
-    staying = [index for index, track in enumerate(tracks) if track.stayed_s >= STAY_S]
-    if not staying:
-        return Gatherings((), label)
-    numbers = np.zeros(len(tracks), np.intp)
-    numbers[staying] = range(1, len(staying) + 1)
-    label[members] = numbers[cluster]
-    ends = np.cumsum(np.bincount(label)).tolist()
-    ordered = (image_xy[np.argsort(label, kind="stable")] * 10_000).astype(np.int32)
-    groups = tuple(
-        Group(
-            id=tracks[index].id,
-            size=end - start,
-            age_s=round(tracks[index].age_s + waited_s, 1),
-            outline=(cv2.convexHull(ordered[start:end]).reshape(-1, 2) / 10_000).tolist(),
-        )
-        for index, start, end in zip(staying, ends, ends[1:], strict=False)
-    )
-    return Gatherings(groups, label)
+    groups: list[Group] = []
+    corners = (image_xy[members] * 10_000).astype(np.int32)
+    for track, size, end in zip(tracks, sizes, accumulate(sizes), strict=True):
+        if track.stayed_s >= STAY_S:
+            outline = cv2.convexHull(corners[end - size : end]).reshape(-1, 2) / 10_000
+            age_s = round(track.age_s + waited_s, 1)
+            groups.append(Group(id=track.id, size=size, age_s=age_s, outline=outline.tolist()))
+            label[members[end - size : end]] = len(groups)
+    return Gatherings(tuple(groups), label)

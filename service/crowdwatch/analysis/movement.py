@@ -17,6 +17,8 @@ RUNNING_M_S = 2.0
 SUDDEN = 1.8
 """A runner is also this many times faster than the zone's usual pace."""
 USUAL_PACE_S = 20.0
+STROLLING_M_S = 1.1
+"""The usual pace starts no higher, since people may be running when they are first seen."""
 MIN_HEADING_M_S = 0.2
 _INSTANT_S = 0.01
 
@@ -67,12 +69,15 @@ class Motion:
             return {}, usual_m_s
         speeds = self.speed_m_s[moving]
         median = float(np.median(speeds))
-        usual_m_s = median if usual_m_s is None else usual_m_s
+        usual_m_s = min(median, STROLLING_M_S) if usual_m_s is None else usual_m_s
         pressures = self.pressure[moving & np.isfinite(self.pressure)]
+        runners = np.count_nonzero(speeds >= max(RUNNING_M_S, SUDDEN * usual_m_s))
+        # Flow is lost most often on those who run, so several runners stand for the untracked too.
+        stand_for = min(np.count_nonzero(inside) / len(speeds), 2) if runners >= 3 else 1
         figures = {
             "speed": round(median, 2),
             "pressure": round(float(np.quantile(pressures, 0.9)), 4) if len(pressures) else 0,
-            "dispersal": int(np.count_nonzero(speeds >= max(RUNNING_M_S, SUDDEN * usual_m_s))),
+            "dispersal": round(runners * stand_for),
         }
         right, down = self.heading[moving].mean(axis=0)
         if math.hypot(right, down) >= MIN_HEADING_M_S:

@@ -13,6 +13,7 @@ Index = NDArray[np.intp]
 RADIUS_M = 1.0
 LINK_M = 1.5
 """People this close are together."""
+MAX_PER_M2 = 30
 
 
 def tree_of(xy_m: Array) -> cKDTree:
@@ -22,19 +23,18 @@ def tree_of(xy_m: Array) -> cKDTree:
 @dataclass(frozen=True, eq=False)
 class Neighbours:
     xy_m: Array
-    tree: cKDTree
     linked: tuple[Index, Index]
-    """Each pair within `LINK_M`, lower index first."""
+    """Each pair within `LINK_M`."""
     close: tuple[Index, Index]
     """Each pair within `RADIUS_M`."""
 
     @classmethod
     def among(cls, xy_m: Array) -> "Neighbours":
-        tree = tree_of(xy_m)
-        first, second = np.ascontiguousarray(tree.query_pairs(LINK_M, output_type="ndarray").T)
+        kept = _physically_possible(xy_m)
+        first, second = kept[tree_of(xy_m[kept]).query_pairs(LINK_M, output_type="ndarray").T]
         at = as_complex(xy_m)
         close = np.abs(at[first] - at[second]) <= RADIUS_M
-        return cls(xy_m, tree, (first, second), (first[close], second[close]))
+        return cls(xy_m, (first, second), (first[close], second[close]))
 
     def sum_within_radius(self, values: Array) -> Array:
         """For each person, the sum of `values` over everyone within the radius, self included."""
@@ -59,6 +59,16 @@ class Neighbours:
             apart = first != second
             first, second = first[apart], second[apart]
         return root
+
+
+def _physically_possible(xy_m: Array) -> Index:
+    """Leaves out the surplus of any pile of heads, whose pairs would otherwise fill the memory."""
+    if len(xy_m) <= 1000:
+        return np.arange(len(xy_m))
+    square = np.floor(xy_m[:, 0]) * 1e6 + np.floor(xy_m[:, 1])
+    order = np.argsort(square)
+    square = square[order]
+    return order[np.append([True] * MAX_PER_M2, square[MAX_PER_M2:] != square[:-MAX_PER_M2])]
 
 
 def as_complex(xy: Array) -> NDArray[np.complex128]:

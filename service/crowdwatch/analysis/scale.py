@@ -1,7 +1,7 @@
 """A rough floor plan for a camera with no calibration. It serves groups and movement, never density.
 
-It starts from an ordinary CCTV view. Once there is a crowd, the spacing of its closest heads
-shows how much wider and how much deeper the view is: people keep about half a metre apart.
+It starts from an ordinary CCTV view. Once there is a crowd, the spacing of its heads
+shows how much wider and how much deeper the view is: most people keep at least 0.4 m apart.
 """
 
 import math
@@ -12,10 +12,11 @@ import numpy as np
 from crowdwatch.analysis.neighbours import tree_of
 from crowdwatch.analysis.pose import Array
 
-USUAL_VIEW_M = 16.0
-USUAL_PERSPECTIVE = 0.8
-FORESHORTENING = 0.6
-CLOSEST_M = 0.35
+# A little narrower and flatter than most views: in doubt, people count as close, not as running.
+USUAL_VIEW_M = 12.0
+USUAL_PERSPECTIVE = 0.3
+FORESHORTENING = 0.8
+CLOSEST_M = 0.4
 MIN_HEADS = 30
 REVISE_EVERY_S = 5.0
 REVISION_WEIGHT = 0.2
@@ -51,10 +52,10 @@ class Scale(NamedTuple):
         far_y, near_y = (float(image_xy[half, 1].mean()) for half in (far, near))
         # How much smaller than usual people must be in each half, to stand as close as they do.
         far_log, near_log = (
-            max(0.0, math.log(CLOSEST_M / np.sort(gaps_m[half])[len(half) // 4]))
+            max(0.0, math.log(CLOSEST_M / np.sort(gaps_m[half])[len(half) // 2]))
             for half in (far, near)
         )
-        deeper = min(max((far_log - near_log) / max(near_y - far_y, 0.1), -USUAL_PERSPECTIVE), 1.2)
+        deeper = min(max((far_log - near_log) / max(near_y - far_y, 0.1), -USUAL_PERSPECTIVE), 1.7)
         wider = max(0.0, (far_log + near_log) / 2 + deeper * ((far_y + near_y) / 2 - 0.5))
         weight = max(REVISION_WEIGHT, 1 / (self.revisions + 1))
         return Scale(

@@ -1,0 +1,73 @@
+"""Tells a stream of walkers from a crowd that stands or mills, from two frames of heads alone.
+
+Every pairing of a head with an earlier one votes for the step between them. Chance pairings
+scatter, and the true ones pile up: at zero for a standing crowd, at a walking step for a stream,
+and nowhere for people who wander about.
+"""
+
+import math
+
+import cv2
+import numpy as np
+from scipy.spatial import cKDTree
+
+from crowdwatch.analysis.neighbours import Index, as_complex, tree_of
+from crowdwatch.analysis.pose import Array
+
+SLOWEST_M_S, FASTEST_M_S = 0.5, 2.4
+STILL_M = 0.12
+MAX_INTERVAL_S = 1.6
+AGREEMENT = (0.2, 0.6)
+"""The shares of a cluster that take the same step, from no sign of a stream to certainty."""
+
+
+def walking_axes(
+    before: cKDTree, xy_m: Array, cluster: Index, gaps_m: Array, since_s: float
+) -> list[complex]:
+    """For each cluster, the direction that its people walk in, as long as it is certain (0 to 1).
+
+    The angle is doubled, so that the two directions of a corridor agree. `gaps_m` is each head's
+    distance from the nearest one `before`.
+    """
+    sizes = np.bincount(cluster)
+    axes = [0j] * len(sizes)
+    restless = np.bincount(cluster, gaps_m > STILL_M) > 0.4 * sizes
+    if since_s > MAX_INTERVAL_S or not restless.any():
+        return axes
+    voting = restless[cluster]
+    xy_m, ballot = xy_m[voting], (restless.cumsum() - 1)[cluster[voting]]
+    reach_m, cell_m = FASTEST_M_S * since_s, 0.1 + 0.15 * since_s
+    pairs = tree_of(xy_m).sparse_distance_matrix(before, reach_m, output_type="ndarray")
+    step = (as_complex(xy_m)[pairs["i"]] - as_complex(before.data)[pairs["j"]]) / cell_m
+
+    half = math.ceil(reach_m / cell_m) + 1
+    side = 2 * half
+    column, row = (step.real + half).astype(np.intp), (step.imag + half).astype(np.intp)
+    cells = (ballot[pairs["i"]] * side + row) * side + column
+    votes = np.bincount(cells, minlength=(ballot[-1] + 1) * side * side).reshape(-1, side * side)
+    both_ways = (votes + votes[:, ::-1]).astype(np.float32).reshape(-1, side)
+    # Each window of two by two cells is centred on a corner, so that one is centred on zero.
+    windows = cv2.boxFilter(both_ways, -1, (2, 2), normalize=False).reshape(-1, side * side)
+    by_chance = votes.sum(axis=1) * 8 * cell_m**2 / (math.pi * reach_m**2)
+    at_rest = windows[:, half * side + half]
+    # True pairings at zero are counted in both ways, and those of a stream in one.
+    to_beat = np.maximum(by_chance + np.sqrt(by_chance), (at_rest + by_chance) / 2)
+    lead = windows - to_beat[:, None]
+    offsets = np.arange(side) - half
+    lead[:, (np.hypot(offsets, offsets[:, None]) * cell_m < SLOWEST_M_S * since_s).ravel()] = 0
+    lead[:, half * side + half] = 0
+
+    least, sure = AGREEMENT
+    for index, size, cell, heads in zip(
+        np.flatnonzero(restless).tolist(),
+        sizes[restless].tolist(),
+        lead.argmax(axis=1).tolist(),
+        lead.max(axis=1).tolist(),
+        strict=True,
+    ):
+        if heads > least * size:
+            direction = complex(cell % side - half, cell // side - half)
+            axes[index] = (
+                min((heads / size - least) / (sure - least), 1) * (direction / abs(direction)) ** 2
+            )
+    return axes

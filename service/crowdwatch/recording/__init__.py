@@ -1,0 +1,1 @@
+"""The loop and the outputs behind `crowdwatch analyze`."""
