@@ -1,13 +1,18 @@
 """Every `CROWDWATCH_*` variable."""
 
+from datetime import UTC, tzinfo
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from crowdwatch.errors import InputError, explain
+
+_MACHINE_ZONE = Path("/etc/localtime")
 
 
 class Settings(BaseSettings):
@@ -28,7 +33,7 @@ class Settings(BaseSettings):
     tls_pem: Path | None = None
     public_url: str | None = None
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    timezone: str | None = None
+    timezone: ZoneInfo | None = None
 
     model: Path | None = None
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -42,6 +47,14 @@ class Settings(BaseSettings):
     mqtt_url: SecretStr | None = None
     mqtt_prefix: str = "crowdwatch"
     heartbeat_url: SecretStr | None = None
+
+    @cached_property
+    def site_timezone(self) -> tzinfo:
+        """The time zone of schedules: `timezone`, else the machine's."""
+        if self.timezone or not _MACHINE_ZONE.exists():
+            return self.timezone or UTC
+        with _MACHINE_ZONE.open("rb") as file:
+            return ZoneInfo.from_file(file)
 
 
 def load_settings(**options: Any) -> Settings:

@@ -54,7 +54,7 @@ class Access:
             raise ConflictError(f"A key named {record.name!r} exists already")
         return record, secret
 
-    def keys(self) -> list[Key]:
+    def list_keys(self) -> list[Key]:
         records = map(Key.model_validate_json, self._db.redis.hvals(_KEYS))
         return sorted(records, key=lambda record: record.name)
 
