@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import program, wait_for
+from tests.support.processes import wait_for
 
 SECRET_KEY = "a secret key for tests"
 
@@ -24,9 +24,11 @@ class RedisServer:
         self.process = None
 
     def start(self):
+        from crowdwatch.store.valkey import server_program
+
         self.process = subprocess.Popen(
             [
-                program("valkey-server", "redis-server"),
+                server_program(),
                 *("--port", "0", "--unixsocket", self.socket, "--dir", self.folder),
                 *("--save", "", "--appendonly", "yes", "--appendfsync", "no"),
             ],

@@ -5,7 +5,9 @@ import threading
 from collections.abc import Iterable
 
 from crowdwatch.analysis.camera import Camera
+from crowdwatch.store.access import Access
 from crowdwatch.store.alerts import DATA_LOSS, Alerts
+from crowdwatch.store.audit import Audit
 from crowdwatch.store.cameras import Cameras
 from crowdwatch.store.counters import Counters
 from crowdwatch.store.database import Database, live_key
@@ -49,6 +51,8 @@ class Store:
         self.leases = Leases(db)
         self.views = Views(db)
         self.roles = Roles(db)
+        self.access = Access(db)
+        self.audit = Audit(db)
         self._id: str | None = None
         self._config: tuple[list[Camera], list[Webhook]] | None = None
         self._lock = threading.Lock()

@@ -12,7 +12,7 @@ from crowdwatch.errors import InputError, NotFoundError
 from crowdwatch.store.counters import Counters
 from crowdwatch.store.database import Batch, Database, Fence, key, live_key
 from crowdwatch.store.feed import Feed, FeedItem
-from crowdwatch.store.incident import Incident, Moment
+from crowdwatch.store.incident import Incident, Moment, failing_receiver
 from crowdwatch.store.outbox import MQTT, Outbox
 from crowdwatch.store.receiver import Webhook
 from crowdwatch.store.silences import Silence, Silences
@@ -90,6 +90,9 @@ class Alerts:
         """Newest first."""
         return list(self._between(_OPEN, "+", "-"))
 
+    def open_ids(self) -> list[str]:
+        return [_id_at(place) for place in self._db.redis.zrange(_OPEN, 0, -1)]
+
     def page(
         self,
         *,
@@ -159,6 +162,7 @@ class Alerts:
             id = _id_at(place)
             batch.keep("ZREM", _ALL, place)
             batch.keep("HDEL", _INCIDENTS, id)
+            batch.keep("SREM", NEED_SNAPSHOT, id)
             batch.keep("DEL", snapshot_key(id), readings_key(id))
         batch.commit()
 
@@ -228,13 +232,11 @@ class AlertChanges:
         if incident.alert.state == "open" and not incident.alert.acknowledged_at:
             self.record(incident, "alert.repeated", datetime.now(UTC))
 
-    def follow_silences(self, alert: Alert) -> None:
+    def follow_silences(self, id: str) -> None:
         """Mark an open alert as silenced, or unmark it and send what receivers have missed."""
-        silence = self._silence(alert)
-        if alert.silenced == (silence is not None):
-            return
-        incident, now = self.current(alert.id), datetime.now(UTC)
-        if incident.alert.state != "open":
+        incident, now = self.current(id), datetime.now(UTC)
+        silence = self._silence(incident.alert)
+        if incident.alert.state != "open" or incident.alert.silenced == (silence is not None):
             return
         incident = incident.changed(silenced=silence is not None)
         alert = incident.alert
@@ -275,7 +277,9 @@ class AlertChanges:
 
     def _send(self, incident: Incident, event: Event) -> Incident:
         receivers = [webhook.id for webhook in self._webhooks if webhook.wants(event.data)]
-        self._alerts.outbox.add(self.batch, event, receivers + self._brokers)
+        failing = failing_receiver(event.data.id)
+        others = [receiver for receiver in receivers + self._brokers if receiver != failing]
+        self._alerts.outbox.add(self.batch, event, others)
         if event.type in ("alert.opened", "alert.escalated"):
             return incident.model_copy(update={"announced": event.data.severity})
         return incident

@@ -9,6 +9,7 @@ from crowdwatch.store.frames import frame_key
 from crowdwatch.store.history import History
 from crowdwatch.store.readings import READINGS, STATES
 from crowdwatch.store.registry import Registry
+from crowdwatch.store.views import view_key
 
 
 class Cameras(Registry[Camera]):
@@ -29,4 +30,4 @@ class Cameras(Registry[Camera]):
         for id in ids:
             batch.keep("HDEL", READINGS, id)
             batch.keep("HDEL", STATES, id)
-            batch.keep("UNLINK", frame_key(id), FRAMES.key(id), MINUTES.key(id))
+            batch.keep("UNLINK", frame_key(id), view_key(id), FRAMES.key(id), MINUTES.key(id))

@@ -6,7 +6,7 @@ import zlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +16,9 @@ from crowdwatch.analysis.reading import Reading
 from crowdwatch.store.database import Batch, key
 
 Floats = NDArray[np.float64]
+Figure = Metric | Literal["trend_per_min"]
 
-FIELDS: dict[Metric, str] = {
+FIELDS: dict[Figure, str] = {
     "count": "count",
     "density": "density",
     "peak_density": "peak_density",
@@ -26,6 +27,7 @@ FIELDS: dict[Metric, str] = {
     "speed": "speed",
     "pressure": "pressure",
     "dispersal": "dispersal",
+    "trend_per_min": "trend_per_min",
 }
 """The columns of a zone, in their stored order, and where a zone's reading has them."""
 
@@ -104,24 +106,33 @@ class Recorder:
     def __init__(self) -> None:
         self._open: dict[tuple[str, Tier], Chunk] = {}
         self._unsaved: dict[Chunk, None] = {}
+        self._seeing: set[str] = set()
 
     def add(self, reading: Reading, time_s: float) -> None:
-        """A reading with no figures adds no row, which leaves a gap."""
+        """Of the readings with no figures, only the one that begins a gap adds a row."""
         frames = self._open.get((reading.camera, FRAMES))
         zones = tuple(reading.zones)
         if frames and not frames.fits(time_s, zones):
             self._close_minute(frames)
-        if reading.status == "ok":
+        was_seeing = reading.camera in self._seeing
+        (self._seeing.add if reading.status == "ok" else self._seeing.discard)(reading.camera)
+        if reading.status == "ok" or was_seeing:
             values = [getattr(z, name) for z in reading.zones.values() for name in FIELDS.values()]
             columns = [math.nan if value is None else value for value in values]
             self._chunk(reading.camera, FRAMES, time_s, zones).append(time_s, columns)
 
+    def close(self) -> None:
+        """End the minutes that are under way."""
+        for chunk in [chunk for chunk in self._open.values() if chunk.tier is FRAMES]:
+            self._close_minute(chunk)
+
     def forget(self, camera_id: str) -> None:
+        self._seeing.discard(camera_id)
         self._open.pop((camera_id, FRAMES), None)
         self._open.pop((camera_id, MINUTES), None)
         self._unsaved = {chunk: None for chunk in self._unsaved if chunk.camera != camera_id}
 
-    def save(self, batch: Batch, at_most: int) -> list[Chunk]:
+    def save(self, batch: Batch, at_most: int | None) -> list[Chunk]:
         """Give the result to `saved` once the batch is committed."""
         chunks = list(self._unsaved)[:at_most]
         for chunk in chunks:

@@ -22,20 +22,20 @@ TIMEOUT_S = 4
 
 # ARGV holds commands, each as: kind, number of words, words. A `check` ends with the reply that it
 # expects, and all checks come first. Redis refuses a script for lack of memory only at its first
-# write, so a batch is never half done.
+# write, so a batch is never half done. The reply is 0, or the place of the check that failed.
 _APPLY = """
 local at = 1
 while at <= #ARGV do
     local kind, last = ARGV[at], at + 1 + ARGV[at + 1]
     if kind == 'check' then
-        if (redis.call(unpack(ARGV, at + 2, last - 1)) or '') ~= ARGV[last] then return 0 end
+        if (redis.call(unpack(ARGV, at + 2, last - 1)) or '') ~= ARGV[last] then return at end
     else
         redis.set_repl(kind == 'keep' and redis.REPL_ALL or redis.REPL_NONE)
         redis.call(unpack(ARGV, at + 2, last))
     end
     at = last + 1
 end
-return 1
+return 0
 """
 
 
@@ -94,9 +94,15 @@ class Batch:
         self._apply = apply
         self._checks: list[Word] = []
         self._writes: list[Word] = []
+        self._errors: dict[int, Exception] = {}
 
     def require(self, fence: Fence) -> None:
         self._checks += ("check", len(fence.command) + 1, *fence.command, fence.expected)
+
+    def insist(self, fence: Fence, error: Exception) -> None:
+        """A condition that cannot come true again, so `commit` raises `error` without it."""
+        self._errors[len(self._checks) + 1] = error
+        self.require(fence)
 
     def keep(self, *command: Word) -> None:
         """A write that survives a restart of Redis."""
@@ -108,7 +114,10 @@ class Batch:
 
     def commit(self) -> bool:
         """False, with nothing written, if a fence no longer holds."""
-        return bool(self._apply(args=self._checks + self._writes))
+        failed = self._apply(args=self._checks + self._writes)
+        if failed in self._errors:
+            raise self._errors[failed]
+        return not failed
 
 
 class Database:

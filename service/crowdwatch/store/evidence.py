@@ -27,12 +27,17 @@ class Evidence:
         raise NotFoundError("The alert has no snapshot: none was taken, or its time has run out")
 
     def wanting_snapshot(self) -> list[Alert]:
-        """Those that opened or escalated since the last call."""
-        ids = [id.decode() for id in self._db.redis.spop(NEED_SNAPSHOT, 10)]
+        """Some of those that have opened or escalated since their last snapshot."""
+        ids = [id.decode() for id in self._db.redis.srandmember(NEED_SNAPSHOT, 10)]
         return [incident.alert for incident in self._alerts.incidents(ids)]
 
-    def keep_snapshot(self, alert_id: str, jpeg: bytes, days: float) -> None:
-        self._db.redis.set(snapshot_key(alert_id), jpeg, px=max(1, int(days * 86_400_000)))
+    def keep_snapshot(self, alert_id: str, jpeg: bytes | None, days: float) -> None:
+        """None if there is no picture to be had."""
+        batch = self._db.batch()
+        if jpeg:
+            batch.keep("SET", snapshot_key(alert_id), jpeg, "PX", max(1, int(days * 86_400_000)))
+        batch.keep("SREM", NEED_SNAPSHOT, alert_id)
+        batch.commit()
 
     def readings(self, alert_id: str) -> Series:
         """From two minutes before the alert opened to a minute after it resolved."""

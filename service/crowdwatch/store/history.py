@@ -6,10 +6,21 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from crowdwatch.analysis.camera import Camera, Metric
+from crowdwatch.analysis.camera import Camera
 from crowdwatch.analysis.reading import Result
+from crowdwatch.analysis.replay import Sample
 from crowdwatch.errors import InputError, NotFoundError, TooLargeError
-from crowdwatch.store.chunks import FIELDS, FRAMES, MINUTES, Floats, Tier, merge, summaries, unpack
+from crowdwatch.store.chunks import (
+    FIELDS,
+    FRAMES,
+    MINUTES,
+    Figure,
+    Floats,
+    Tier,
+    merge,
+    summaries,
+    unpack,
+)
 from crowdwatch.store.database import Database
 from crowdwatch.store.registry import Registry
 
@@ -26,8 +37,8 @@ class Point(Result):
     """The start of the step."""
     zone: str
     samples: int
-    mean: dict[Metric, float | None]
-    peak: dict[Metric, float | None]
+    mean: dict[Figure, float | None]
+    peak: dict[Figure, float | None]
     """The worst value: the highest, but for `time_to_threshold` the lowest."""
 
 
@@ -37,7 +48,7 @@ class Series(Result):
     items: list[Point]
 
 
-def _figures(values: list[float]) -> dict[Metric, float | None]:
+def _figures(values: list[float]) -> dict[Figure, float | None]:
     return {m: None if math.isnan(v) else round(v, 4) for m, v in zip(FIELDS, values, strict=True)}
 
 
@@ -96,6 +107,29 @@ class History:
             if (row := steps.get(name, {}).get(index, gap)) is not gap or (index + 1) * step < now_s
         ]
         return Series(camera=camera_id, step_s=step, items=items)
+
+    def samples(
+        self, camera_id: str, zone: str, since: datetime | None, until: datetime | None
+    ) -> list[Sample]:
+        """A zone's frames, to replay rules on. They reach back a day; by default, all of them."""
+        self._cameras.get(camera_id)
+        now_s = self._db.now_s()
+        start_s, end_s = _span(since, until, now_s)
+        chunks = self._read(camera_id, FRAMES, start_s if since else 0, end_s, zone)
+        return [
+            Sample(
+                datetime.fromtimestamp(time_s, UTC),
+                time_s,
+                {
+                    name: v
+                    for name, v in zip(FIELDS.values(), row, strict=True)
+                    if not math.isnan(v)
+                },
+            )
+            for _, times_s, rows in chunks
+            # Rounding gives back the figures that float32 blurred, to meet a threshold exactly.
+            for time_s, row in zip(times_s.round(3).tolist(), rows.round(4).tolist(), strict=True)
+        ]
 
     def _steps(
         self, camera_id: str, start_s: float, end_s: float, step_s: int, zone: str | None

@@ -1,5 +1,7 @@
 """An alert with what people did about it, and what receivers have been told."""
 
+import re
+import secrets
 from datetime import datetime
 from typing import Literal, Self
 
@@ -7,6 +9,16 @@ from crowdwatch.analysis.alert import Alert, EventType, Severity
 from crowdwatch.analysis.reading import Result
 
 MAX_MOMENTS = 200
+
+
+def failure_alert_id(receiver: str) -> str:
+    """A new id for an alert that says that `receiver` is failing."""
+    return f"receiver-{receiver}-{secrets.token_hex(6)}"
+
+
+def failing_receiver(alert_id: str) -> str | None:
+    match = re.fullmatch(r"receiver-(.+)-[0-9a-f]{12}", alert_id)
+    return match[1] if match else None
 
 
 class Moment(Result):

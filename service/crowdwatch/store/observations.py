@@ -46,6 +46,7 @@ def decode(data: bytes) -> Observation:
 class Arrival:
     position: str
     camera: str
+    stored_s: float
     seen_s: float
     """When the frame arrived, by Redis's clock, so that a worker's wrong clock does no harm."""
     data: bytes
@@ -81,7 +82,8 @@ class Observations:
             Arrival(
                 position.decode(),
                 fields[b"camera"].decode(),
-                int(position.partition(b"-")[0]) / 1000 - float(fields[b"age_s"]),
+                stored_s := int(position.partition(b"-")[0]) / 1000,
+                stored_s - float(fields[b"age_s"]),
                 fields[b"data"],
             )
             for _, entries in reply

@@ -15,7 +15,7 @@ from crowdwatch.store.database import Batch, Database, Fence, key
 from crowdwatch.store.webhooks import Webhooks, log_key
 
 LOG_LENGTH = 500
-MQTT = "(mqtt)"
+MQTT = "_mqtt"
 """The broker's name as a receiver. No webhook can have this id."""
 
 _OUTBOX = key("outbox")

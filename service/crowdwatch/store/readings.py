@@ -4,19 +4,14 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from crowdwatch.analysis.camera import Camera
-from crowdwatch.analysis.observation import Status
-from crowdwatch.analysis.reading import Reading, ZoneReading
+from crowdwatch.analysis.reading import Reading
+from crowdwatch.analysis.step import unknown_reading
 from crowdwatch.store.database import Batch, Database, key, live_key
 from crowdwatch.store.feed import Feed, FeedItem
 from crowdwatch.store.registry import Registry
 
 READINGS = live_key("readings")
 STATES = key("states")
-
-
-def unknown_reading(camera: Camera, time: datetime, status: Status, detail: str) -> Reading:
-    zones = {z.id: ZoneReading(watched=bool(camera.rules_for(z))) for z in camera.effective_zones}
-    return Reading(camera=camera.id, time=time, status=status, detail=detail, zones=zones)
 
 
 class Readings:

@@ -4,7 +4,7 @@ import secrets
 from typing import Literal
 
 from crowdwatch.errors import UnavailableError
-from crowdwatch.store.database import Database, Fence, live_key
+from crowdwatch.store.database import Batch, Database, Fence, live_key
 
 Role = Literal["monitor", "notifier"]
 
@@ -42,10 +42,17 @@ class Lease:
         return batch.commit()
 
     def renew(self) -> None:
-        batch = self._db.batch(self.fence)
+        batch = self._db.batch()
+        self.hold(batch)
+        batch.commit()
+
+    def hold(self, batch: Batch) -> None:
+        """Renew with `batch`, whose commit then raises `LeaseLostError` if the term is over.
+
+        As its first write, this also lets the batch through when Redis is full.
+        """
+        batch.insist(self.fence, LeaseLostError(f"The {self._role}'s lease ran out"))
         batch.live("PEXPIRE", self._key, LEASE_MS)
-        if not batch.commit():
-            raise LeaseLostError(f"The {self._role}'s lease ran out")
 
     def release(self) -> None:
         batch = self._db.batch(self.fence)

@@ -16,7 +16,7 @@ from crowdwatch.errors import UnavailableError
 
 log = logging.getLogger(__name__)
 
-CHANNEL = "https://conda.anaconda.org/conda-forge"
+CHANNEL = "conda-forge"
 
 # In a process of its own, so that the solver's threads and memory do not stay with the service.
 _INSTALL = """
@@ -63,11 +63,14 @@ def _download(prefix: Path) -> None:
 
 def _reachable() -> bool:
     """Asked in a thread, because no time-out covers the look-up of a name."""
+    from rattler import Channel
+
+    index = f"{Channel(CHANNEL).base_url}noarch/repodata.json.zst"
     answered: queue.SimpleQueue[bool] = queue.SimpleQueue()
 
     def ask() -> None:
         try:
-            httpx.head(f"{CHANNEL}/noarch/repodata.json.zst", timeout=5)
+            httpx.head(index, timeout=5)
         except httpx.HTTPError:
             answered.put(False)
         else:

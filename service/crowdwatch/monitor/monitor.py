@@ -1,0 +1,78 @@
+"""The monitor's loop."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from crowdwatch.monitor.follow_up import FollowUp
+from crowdwatch.monitor.watch import Watch
+from crowdwatch.settings import Settings
+from crowdwatch.store import Store
+from crowdwatch.store.duty import Duty
+from crowdwatch.store.observations import Arrival
+
+_SLICE = 50
+"""Observations in one transaction. More would keep an alert waiting for its neighbours."""
+_BEHIND_S = 1.5
+_BEHIND_OBSERVATIONS = 2000
+
+
+class Monitor:
+    """Any number can run. One analyses, and another takes over within seconds of its death."""
+
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+        self._duty = Duty(store, "monitor")
+        self._watch = Watch(store, self._duty.lease, settings.site_timezone)
+        self._tidied_s = 0.0
+
+    def run(self, stop: threading.Event) -> None:
+        self._duty.run(stop, lambda: self._term(stop))
+
+    def healthy(self) -> bool:
+        return self._duty.healthy()
+
+    def _term(self, stop: threading.Event) -> None:
+        self._watch.resume()
+        follow_up = FollowUp(self._store, self._duty.lease, self._settings)
+        # Drawing a snapshot takes too long to do between two observations.
+        with ThreadPoolExecutor(1, "follow-up") as thread:
+            following = thread.submit(follow_up.run)
+            try:
+                behind = False
+                while not stop.is_set() and not following.done():
+                    behind = self._round(behind, follow_up)
+            finally:
+                follow_up.stop()
+        following.result()
+        self._watch.finish()
+
+    def _round(self, behind: bool, follow_up: FollowUp) -> bool:
+        """Analyse what waits, and say whether that took too long. Once it does, only each camera's
+        newest observation is analysed, so that overload costs frame rate and not freshness."""
+        waiting = self._store.observations.waiting(block_s=0.25)
+        started_s = time.monotonic()
+        thin = behind or len(waiting) > _BEHIND_OBSERVATIONS
+        arrivals = _newest(waiting) if thin else waiting
+        skipped = len(waiting) - len(arrivals)
+        for start in range(0, len(arrivals), _SLICE):
+            if self._watch.take(arrivals[start : start + _SLICE], skipped if start == 0 else 0):
+                follow_up.wake()
+            if not thin and time.monotonic() - started_s > _BEHIND_S:
+                return True
+            self._tidy()
+        self._tidy(idle=not waiting)
+        return time.monotonic() - started_s > _BEHIND_S
+
+    def _tidy(self, idle: bool = False) -> None:
+        if time.monotonic() - self._tidied_s > 0.2:
+            self._duty.renew()
+            self._store.open()
+            self._watch.tidy(idle)
+            self._tidied_s = time.monotonic()
+
+
+def _newest(arrivals: list[Arrival]) -> list[Arrival]:
+    newest = {arrival.camera: arrival for arrival in arrivals}
+    return [arrival for arrival in arrivals if newest[arrival.camera] is arrival]
