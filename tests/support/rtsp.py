@@ -62,7 +62,7 @@ def _writer(
     with av.open(str(path), "w", container_options=muxer) as container:
         options = {**tuning, "g": str(gop), "bf": str(b_frames), **(options or {})}
         stream = container.add_stream(codec, fps, options=options)
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if rotation:
             stream.set_display_rotation(rotation)
         if pixel_aspect:
@@ -71,7 +71,7 @@ def _writer(
         def write(rgb, time_s, variable):
             tick = Fraction(1, 1000 if variable else fps)
             if not stream.codec_context.is_open:
-                stream.height, stream.width = rgb.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = rgb.shape[:2]
                 stream.codec_context.time_base = tick
             frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
             frame.pts, frame.time_base = round(time_s / tick), tick

@@ -31,6 +31,7 @@ class Health:
         self._stillness = Stillness(frozen)
         self._next_look_s = self._next_follow_s = -math.inf
         self._astray_since_s: float | None = None
+        self._agreement = 0.0
 
     def check(
         self, frame: Frame, heads: NDArray[np.float32], *, calibrated: bool
@@ -45,7 +46,9 @@ class Health:
         reference = self.reference or Reference(view, view)
         if calibrated and abs(view.aspect / reference.anchor.aspect - 1) > 0.02:
             return "moved", "the picture has a new aspect ratio, which voids the calibration"
-        if frame.time_s >= self._next_look_s:
+        agreement, before = view.agreement(reference.recent), self._agreement
+        self._agreement = agreement
+        if frame.time_s >= self._next_look_s or agreement < before - 0.3:
             reference = self._look(view, reference, frame.time_s)
         self.reference = reference
         if reference.moved:
@@ -55,7 +58,7 @@ class Health:
     def _look(self, view: View, reference: Reference, now_s: float) -> Reference:
         place = _place(view, reference)
         settled = place not in _MOVED_AFTER_S or reference.moved
-        self._next_look_s = now_s + _LOOK_EVERY_S * (1.9 if settled else 0.9)
+        self._next_look_s = now_s + _LOOK_EVERY_S * (2.9 if settled else 0.9)
         if place in _MOVED_AFTER_S:
             if self._astray_since_s is None:
                 self._astray_since_s = now_s
@@ -92,7 +95,7 @@ def _obscured(view: View, reference: Reference | None) -> str | None:
             return "the picture is out of focus"
     had_shapes = (recent.shapes > 1 + 0.016 * recent.light) & ~recent.people
     lost = blank & had_shapes & (view.shapes * recent.light < 0.25 * recent.shapes * view.light)
-    if lost.sum() > max(0.35 * had_shapes.sum(), 0.2 * lost.size):
+    if lost.sum() > max(0.35 * had_shapes.sum(), 0.15 * lost.size):
         return "much of the picture is covered or dark"
     return None
 
@@ -116,6 +119,11 @@ def _shifted(view: View, earlier: View) -> bool | None:
     agreement = view.agreement(earlier)
     if agreement > 0.6:
         return False
+    slide, aligned = view.slide(earlier)
+    if aligned > 0.3 and slide <= _MAX_SHIFT:
+        return False
+    if aligned > agreement + 0.3:
+        return True
     displacement = view.displacement(earlier)
     if displacement is None or (displacement > _MAX_SHIFT and agreement > 0.45):
         return None

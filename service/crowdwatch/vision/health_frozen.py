@@ -4,7 +4,7 @@ A live sensor never gives the same picture twice. An encoder may hide its noise 
 but each keyframe brings it back.
 """
 
-import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from crowdwatch.vision.health_view import View
 from crowdwatch.vision.video_frames import Frame
 
-_MOVEMENT, _NOISE, _NOTHING = 20, 0.25, 0.002  # in grey levels
+_MOVEMENT, _REQUANTISED, _NOISE, _NOTHING = 20, 0.6, 0.25, 0.002  # in grey levels
 _ACROSS_KEYFRAME_S = 8
 _IDENTICAL_S = 12
 _LONGEST_GOP_S = 90
+"""Takes the place of `_IDENTICAL_S` for a camera whose keyframes prove to be further apart."""
+_NOISES_TO_THAW = 3
 
 
 def _middle(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -29,40 +31,47 @@ def _difference(one: NDArray[np.uint8], other: NDArray[np.uint8]) -> float:
     return cv2.norm(one, other, cv2.NORM_L1) / one.size
 
 
+class _Picture(NamedTuple):
+    pixels: NDArray[np.uint8]
+    outline: NDArray[np.uint8]
+    time_s: float
+    keyframes: int | None
+
+
 class Stillness:
     """Follows one camera's frames."""
 
     def __init__(self, frozen: bool = False) -> None:
-        self._changed: tuple[NDArray[np.uint8], NDArray[np.uint8], int | None] | None = None
-        self._previous: NDArray[np.uint8] | None = None
-        self._changed_s = self._differed_s = 0.0
-        self._noisy_s = -math.inf
-        self._frozen, self._rare_keyframes = frozen, False
+        self._frozen = frozen
+        self._changed: _Picture | None = None
+        self._previous: _Picture | None = None
+        self._differed_s = 0.0
+        self._noises = 0
+        self._identical_s = _IDENTICAL_S
 
     def frozen(self, frame: Frame, view: View) -> bool:
-        now_s = frame.time_s
         sample = cv2.resize(_middle(frame.rgb), (128, 72), interpolation=cv2.INTER_NEAREST)
-        pixels, outline = np.asarray(sample, np.uint8), _middle(view.small)
-        if self._previous is None or _difference(pixels, self._previous) > _NOTHING:
-            self._differed_s = now_s
-        self._previous = pixels
-
-        before = self._changed
-        if before is None:
-            pass
-        elif np.count_nonzero(cv2.absdiff(outline, before[1]) > _MOVEMENT) > 2:
-            self._frozen = False
-        elif _difference(pixels, before[0]) > _NOISE * min(view.light / 100, 1):
-            # A frozen picture's first keyframe differs too, so it takes two to thaw.
-            if self._frozen and now_s - self._noisy_s < _LONGEST_GOP_S:
-                self._frozen = False
-                self._rare_keyframes |= now_s - self._noisy_s > _IDENTICAL_S
-            self._noisy_s = now_s if self._frozen else -math.inf
-        else:
-            refreshed = frame.keyframes is None or frame.keyframes != before[2]
-            identical_s = _LONGEST_GOP_S if self._rare_keyframes else _IDENTICAL_S
-            self._frozen |= refreshed and now_s - self._changed_s >= _ACROSS_KEYFRAME_S
-            self._frozen |= now_s - self._differed_s >= identical_s
+        now = _Picture(sample.astype(np.uint8), _middle(view.small), frame.time_s, frame.keyframes)
+        previous, changed, self._previous = self._previous, self._changed, now
+        if previous is None or changed is None:
+            self._changed, self._differed_s = now, now.time_s
             return self._frozen
-        self._changed, self._changed_s = (pixels, outline, frame.keyframes), now_s
+        # After a run of identical frames, a small step is only the encoder changing its quality.
+        noise = _NOISE if self._differed_s == previous.time_s else _REQUANTISED
+        if _difference(now.pixels, previous.pixels) > _NOTHING:
+            self._differed_s = now.time_s
+
+        if np.count_nonzero(cv2.absdiff(now.outline, changed.outline) > _MOVEMENT) > 2:
+            self._frozen, self._changed, self._noises = False, now, 0
+        elif _difference(now.pixels, changed.pixels) > noise * min(view.light / 100, 1):
+            self._changed, self._noises = now, self._noises + 1 if self._frozen else 0
+            if self._noises >= _NOISES_TO_THAW:
+                self._frozen = False
+                if now.time_s - changed.time_s > _IDENTICAL_S:
+                    self._identical_s = _LONGEST_GOP_S
+        else:
+            if now.keyframes is None or now.keyframes != changed.keyframes:
+                self._noises = 0
+                self._frozen |= now.time_s - changed.time_s >= _ACROSS_KEYFRAME_S
+            self._frozen |= now.time_s - self._differed_s >= self._identical_s
         return self._frozen

@@ -1,5 +1,6 @@
 """A thumbnail of what a camera sees, and the ways in which two of them are compared."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -79,19 +80,38 @@ class View:
         """Each cell's fine contrast, in grey levels."""
         return _strength(self._edges)
 
+    @property
+    def _faint(self) -> float:
+        return 0.3 + 0.004 * self.light
+
     @cached_property
     def textured(self) -> NDArray[np.bool_]:
-        return self.detail > 0.3 + 0.004 * self.light
+        return self.detail > self._faint
 
     def agreement(self, other: "View", cells: NDArray[np.bool_] | None = None) -> float:
         """The share of textured cells that show the same edges in both, whatever the light."""
-        compared = self.textured & other.textured
-        if cells is not None:
-            compared &= cells
-        if not compared.any():
+        return self._agreement(other._edges, other._faint, cells)
+
+    def _agreement(self, edges: _Floats, faint: float, cells: NDArray[np.bool_] | None) -> float:
+        detail = _strength(edges)
+        compared = self.textured & (detail > faint) & (True if cells is None else cells)
+        if compared.sum() < 12:
             return 0
-        common = np.abs(_shrink(self._edges * other._edges, GRID))
-        return float((common > 0.7 * self.detail * other.detail)[compared].mean())
+        common = np.abs(_shrink(self._edges * edges, GRID))
+        return float((common > 0.7 * self.detail * detail)[compared].mean())
+
+    @cached_property
+    def _even_edges(self) -> _Floats:
+        """Every part weighs the same, so that faint paving outvotes a few people or a caption."""
+        level = np.sqrt(cv2.blur(self._edges * self._edges, (9, 9)).clip(0))
+        return np.asarray(self._edges / (level + 2 * self._faint), np.float32)
+
+    def slide(self, other: "View") -> tuple[float, float]:
+        """The likeliest pan and tilt, as a share of the picture, and the agreement without it."""
+        size = self._edges.shape[::-1]
+        (x, y), _ = cv2.phaseCorrelate(self._even_edges, other._even_edges)
+        back = cv2.warpAffine(other._edges, np.array([[1, 0, -x], [0, 1, -y]]), size)
+        return math.hypot(x / size[0], y / size[1]), self._agreement(back, other._faint, None)
 
     @cached_property
     def _features(self) -> tuple[_Floats, NDArray[Any] | None]:

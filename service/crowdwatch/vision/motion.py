@@ -10,7 +10,7 @@ _ROUND_TRIP_PX = 1.5
 
 
 def head_flow(frame: Frame, xy_px: NDArray[np.float32]) -> NDArray[np.float32]:
-    """(n, 2) velocities in image widths and heights a second; NaN where a head cannot be tracked."""
+    """(n, 2) velocities in image widths and heights a second; NaN where tracking fails."""
     flow = np.full((len(xy_px), 2), np.nan, np.float32)
     if frame.earlier is None or not len(xy_px):
         return flow

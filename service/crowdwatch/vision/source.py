@@ -26,6 +26,7 @@ from crowdwatch.vision.source_decoder import Capture, LazyDecoder
 from crowdwatch.vision.source_policy import check_source
 from crowdwatch.vision.source_sampler import Sampler
 from crowdwatch.vision.source_stream import (
+    SILENT,
     Cause,
     SourceError,
     open_stream,
@@ -87,7 +88,7 @@ class Source:
         if error := self.error:
             return "offline", str(error)
         if time.monotonic() - self._heard_s > patience_s(self._camera):
-            return "offline", "the connection timed out: the camera sends nothing"
+            return "offline", SILENT
         return None if self._has_played else ("connecting", None)
 
     def _run(self) -> None:

@@ -2,7 +2,10 @@
 
 import errno
 import functools
+import socket
+import time
 from typing import Literal
+from urllib.parse import urlsplit
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -14,6 +17,8 @@ from crowdwatch.errors import CrowdwatchError
 Cause = Literal["password", "path", "refused", "timeout", "unreachable", "format", "ended", "other"]
 
 TIMEOUT_S = 5
+SILENT = "the connection timed out: the camera sends nothing"
+_NOT_VIDEO = "what answers is not an RTSP or MJPEG stream: check the scheme, port and path"
 
 _CAUSES: list[tuple[type[Exception], Cause, str]] = [
     (av.error.HTTPUnauthorizedError, "password", "the user name or password is wrong (401)"),
@@ -23,10 +28,10 @@ _CAUSES: list[tuple[type[Exception], Cause, str]] = [
     (av.error.HTTPClientError, "other", "the camera refused the request (4xx)"),
     (av.error.HTTPServerError, "other", "the camera reported a fault of its own (5xx)"),
     (ConnectionRefusedError, "refused", "the connection was refused: the port is closed"),
-    (TimeoutError, "timeout", "the connection timed out: the camera sends nothing"),
+    (TimeoutError, "timeout", SILENT),
     (ConnectionError, "ended", "the camera closed the connection"),
     (EOFError, "ended", "the camera closed the connection"),
-    (av.InvalidDataError, "format", "what answers is not an RTSP or MJPEG video stream"),
+    (av.InvalidDataError, "format", _NOT_VIDEO),
 ]
 
 
@@ -43,10 +48,10 @@ def source_error(error: av.FFmpegError) -> SourceError:
     for kind, cause, message in _CAUSES:
         if isinstance(error, kind):
             return SourceError(cause, message)
-    if error.errno in (errno.EIO, errno.EHOSTUNREACH, errno.ENETUNREACH):
-        return SourceError(
-            "unreachable", "the camera cannot be reached: check its host name, scheme and network"
-        )
+    if error.errno in (errno.EHOSTUNREACH, errno.ENETUNREACH):
+        return SourceError("unreachable", "there is no route to the camera: check its address")
+    if error.errno == errno.EIO:
+        return SourceError("ended", "the connection broke off")
     return SourceError("other", f"the stream cannot be read (FFmpeg error {error.errno})")
 
 
@@ -83,8 +88,26 @@ def open_stream(camera: Camera, hwaccel: HWAccel | None = None) -> InputContaine
         kind, protocols = "mpjpeg", "http,https,tcp,tls"
         options |= {"http_proxy": "none"}
     options["protocol_whitelist"] = protocols
-    container = av.open(camera.connect_url(), "r", kind, container_options=options, hwaccel=hwaccel)
+    address, start_s = camera.connect_url(), time.monotonic()
+    try:
+        container = av.open(address, "r", kind, container_options=options, hwaccel=hwaccel)
+    except av.FFmpegError as error:
+        # FFmpeg gives these same errors for silence, an unknown host and a web page.
+        if error.errno != errno.EIO and not isinstance(error, av.InvalidDataError | EOFError):
+            raise
+        if not _resolves(camera):
+            raise SourceError("unreachable", "the camera's host name is not known") from None
+        if time.monotonic() - start_s >= patience_s(camera):
+            raise SourceError("timeout", SILENT) from None
+        raise SourceError("format", _NOT_VIDEO) from None
     if not container.streams.video or container.streams.video[0].codec_context is None:
         container.close()
         raise SourceError("format", "the stream holds no video that can be decoded")
     return container
+
+
+def _resolves(camera: Camera) -> bool:
+    try:
+        return bool(socket.getaddrinfo(urlsplit(camera.url).hostname, None))
+    except (OSError, UnicodeError):
+        return False

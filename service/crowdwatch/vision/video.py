@@ -38,10 +38,10 @@ def open_file(path: Path, hwaccel: HWAccel | None = None) -> InputContainer:
     if stream is None or stream.codec_context is None:
         container.close()
         raise InputError(f"{path}: the file holds no video that can be decoded")
-    if stream.width * stream.height > MAX_PIXELS:
-        size = f"{stream.width}×{stream.height}"
+    width, height = stream.codec_context.width, stream.codec_context.height
+    if width * height > MAX_PIXELS:
         container.close()
-        raise TooLargeError(f"{path}: its frames are {size}, and the limit is 8K")
+        raise TooLargeError(f"{path}: its frames are {width}×{height}, and the limit is 8K")
     return container
 
 
@@ -99,12 +99,15 @@ def _pictures(container: InputContainer, path: Path) -> Iterator[tuple[av.VideoF
             for picture in pictures:
                 if picture.is_corrupt:
                     continue
-                if picture.time is None:
+                # An AVI holds no times of its own, only the order of decoding.
+                stamp = picture.dts if container.format.name == "avi" else picture.pts
+                if stamp is None:
                     time_s += step_s
                 else:
-                    if offset_s is None or picture.time + offset_s < time_s - 1:
-                        offset_s = time_s + step_s - picture.time
-                    time_s = max(time_s, picture.time + offset_s)
+                    stamp_s = stamp * float(stream.time_base or 0)
+                    if offset_s is None or stamp_s + offset_s < time_s - 1:
+                        offset_s = time_s + step_s - stamp_s
+                    time_s = max(time_s, stamp_s + offset_s)
                 yield picture, time_s
     except av.FFmpegError:
         damaged_at_s = time_s if damaged_at_s is None else damaged_at_s

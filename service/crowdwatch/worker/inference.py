@@ -16,6 +16,7 @@ from crowdwatch.settings import Settings
 from crowdwatch.vision.detector import Detector, usable_cores
 from crowdwatch.vision.heads import Heads
 from crowdwatch.vision.source_decoder import Capture
+from crowdwatch.vision.source_stream import nvdec
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -42,6 +43,7 @@ class Inference:
     def __init__(self, detector: Detector, threads: int | None = None) -> None:
         self.detector = detector
         self.threads = threads or usable_cores()
+        self.hwaccel = nvdec() if detector.device == "cuda" else None
         self.max_queued = max(16, 4 * self.threads)
         self.failure: str | None = None
         """Why the detector last failed on a camera's frame; the worker clears it."""

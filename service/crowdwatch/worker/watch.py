@@ -21,7 +21,7 @@ from crowdwatch.vision.health import Health
 from crowdwatch.vision.health_reference import Reference
 from crowdwatch.vision.source import Source
 from crowdwatch.vision.source_decoder import Capture
-from crowdwatch.vision.source_stream import SourceError, nvdec
+from crowdwatch.vision.source_stream import SourceError
 from crowdwatch.worker.inference import Inference
 from crowdwatch.worker.observer import Observer
 from crowdwatch.worker.pictures import Pictures, small_jpeg
@@ -65,7 +65,7 @@ class Watch:
             self._offer,
             media_dir=media_dir,
             trusted=entry.origin == "config",
-            hwaccel=nvdec() if inference.detector.device == "cuda" else None,
+            hwaccel=inference.hwaccel,
         )
         self._lock = threading.Lock()
         self._report = CameraReport(target_fps=entry.item.fps)
