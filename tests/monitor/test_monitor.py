@@ -149,6 +149,17 @@ def test_a_jump_of_the_clock_opens_and_resolves_nothing(store, hours):
         assert len(store.alerts.open()) == 1
 
 
+def test_it_works_on_after_the_clock_of_redis_was_set_back(store, gate, redis_server):
+    gate.show(2)
+    redis_server.client.execute_command(
+        "XSETID", "cw:live:observations", int(store.db.now_s() + 3600) * 1000
+    )
+    redis_server.client.set(roles.role_key("monitor"), "a dead monitor", ex=3600)
+    with looping(Monitor, store):
+        gate.show(3)
+        count_is(store, 3)
+
+
 def test_overload_costs_frames_and_not_freshness(store, gate):
     batch = store.db.batch()
     for index in range(6000):

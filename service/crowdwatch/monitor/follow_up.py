@@ -81,7 +81,7 @@ class FollowUp:
 
     def _take_snapshot(self, alert: Alert) -> None:
         """With a frame from about now, if one comes soon."""
-        assert alert.camera
+        assert alert.camera and alert.zone
         frame = self._store.frames.get(alert.camera)
         waited_s = time.monotonic() - self._asked_s.setdefault(alert.id, time.monotonic())
         if waited_s < _WAIT_FOR_FRAME_S and not (frame and frame.age_s < _FRESH_FRAME_S):
@@ -92,5 +92,6 @@ class FollowUp:
         if frame and settings.snapshot_days:
             with suppress(NotFoundError, InputError):  # A deleted camera, or a damaged picture.
                 camera = self._store.cameras.get(alert.camera)
-                jpeg = draw_snapshot(frame, camera, alert, faces=settings.snapshot_faces)
+                levels = {alert.zone: alert.severity}
+                jpeg = draw_snapshot(frame, camera, levels, faces=settings.snapshot_faces)
         self._store.evidence.keep_snapshot(alert.id, jpeg, settings.snapshot_days)

@@ -1,21 +1,24 @@
-"""The picture that an alert keeps."""
+"""A camera's picture with what was found in it, as an alert keeps it."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from crowdwatch.analysis.alert import Alert
 from crowdwatch.analysis.camera import Camera
 from crowdwatch.store.frames import Frame
 from crowdwatch.vision.annotate import draw_scene, hide_faces
 from crowdwatch.vision.images import decode_image, encode_jpeg
 
 
-def draw_snapshot(frame: Frame, camera: Camera, alert: Alert, *, faces: bool) -> bytes:
-    """A JPEG with the frame's heads and time, and the alert's zone in its colour."""
+def draw_snapshot(
+    frame: Frame, camera: Camera, levels: Mapping[str, str | None], *, faces: bool
+) -> bytes:
+    """A JPEG with the frame's heads and time, and each zone in the colour of its level."""
     rgb = decode_image(frame.jpeg)
     size_px = np.array(rgb.shape[1::-1])
     heads_px = frame.observation.heads * size_px
     outlines = [
-        (zone.id, zone.polygon * size_px, alert.severity if zone.id == alert.zone else None)
+        (zone.id, zone.polygon * size_px, levels.get(zone.id))
         for zone in camera.zones
         if zone.polygon
     ]

@@ -13,6 +13,7 @@ import aiomqtt
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
+from crowdwatch.analysis.camera import Camera
 from crowdwatch.errors import InputError
 from crowdwatch.notify import schedule
 from crowdwatch.notify.discovery import discovery_messages, discovery_topic
@@ -105,7 +106,8 @@ class Broker:
     async def _publish_state(self, client: aiomqtt.Client) -> None:
         expiring = Properties(PacketTypes.PUBLISH)  # type: ignore[no-untyped-call]
         expiring.MessageExpiryInterval = STATE_EXPIRY_S
-        known, self._discovery = None, {}
+        known: dict[str, Camera] | None = None
+        self._discovery = {}
         while True:
             if (cameras := await asyncio.to_thread(self._store.cameras.all)) != known:
                 wanted = {
@@ -113,7 +115,7 @@ class Broker:
                     for camera in cameras.values()
                     for topic, message in discovery_messages(self._prefix, camera).items()
                 }
-                gone = [f"{self._prefix}/cameras/{id}" for id in known or () if id not in cameras]
+                gone = [f"{self._prefix}/cameras/{id}" for id in known or {} if id not in cameras]
                 changes = dict.fromkeys([*gone, *self._discovery.keys() - wanted.keys()], "")
                 changes |= wanted.items() - self._discovery.items()
                 self._discovery = wanted

@@ -20,8 +20,6 @@ def slack_message(event: dict[str, Any], console_url: str | None) -> dict[str, A
     lines = [f"{headline}: {place}", alert["message"]]
     if event["type"] == "alert.acknowledged":
         lines.append(": ".join(filter(None, (f"By {alert['acknowledged_by']}", alert["note"]))))
-    # Slack reads <...> as a mention or a link, and asks for exactly these three to be escaped.
-    text = html.escape("\n".join(lines), quote=False)
-    if console_url:
-        text += f"\n<{html.escape(console_url, quote=False)}|Open the console>"
+    # Slack reads <...> as a mention or a link, and asks for exactly &, < and > to be escaped.
+    text = html.escape("\n".join(filter(None, (*lines, console_url))), quote=False)
     return {"text": text, "mrkdwn": False, "unfurl_links": False}

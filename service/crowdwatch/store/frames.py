@@ -54,4 +54,6 @@ class Frames:
         fields, left_ms = self._db.redis.pipeline(False).hgetall(name).pttl(name).execute()
         if not fields:
             return None
-        return Frame(fields[b"jpeg"], decode(fields[b"observation"]), (_KEEP_MS - left_ms) / 1000)
+        return Frame(
+            fields[b"jpeg"], decode(fields[b"observation"]), abs(_KEEP_MS - left_ms) / 1000
+        )

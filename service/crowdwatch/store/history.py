@@ -24,7 +24,7 @@ from crowdwatch.store.chunks import (
 from crowdwatch.store.database import Database
 from crowdwatch.store.registry import Registry
 
-MAX_POINTS = 150_000
+MAX_POINTS = 100_000
 
 _STEPS_S = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 10_800, 21_600, 86_400)
 _USUAL_POINTS = 720

@@ -78,11 +78,13 @@ class Observations:
     def waiting(self, block_s: float) -> list[Arrival]:
         """All that are not yet consumed, oldest first. Waits up to `block_s` for one."""
         reply = self._db.redis.xread({_STREAM: 0}, block=max(1, int(block_s * 1000)))
+        # A stream's ids never go back, so they stay in the future after the clock is set back.
+        now_s = self._db.now_s()
         return [
             Arrival(
                 position.decode(),
                 fields[b"camera"].decode(),
-                stored_s := int(position.partition(b"-")[0]) / 1000,
+                stored_s := min(int(position.partition(b"-")[0]) / 1000, now_s),
                 stored_s - float(fields[b"age_s"]),
                 fields[b"data"],
             )

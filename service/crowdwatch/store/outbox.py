@@ -2,7 +2,6 @@
 
 import re
 import secrets
-from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
@@ -19,6 +18,7 @@ MQTT = "_mqtt"
 """The broker's name as a receiver. No webhook can have this id."""
 
 _OUTBOX = key("outbox")
+_DEPTHS = key("outbox", "depths")
 _MQTT_IN_USE = key("outbox", "mqtt")
 _ID = re.compile(r"\d{13}-\d{9}")
 
@@ -80,16 +80,20 @@ class Outbox:
 
     def depths(self) -> dict[str, int]:
         """How many deliveries wait for each webhook."""
-        waiting = Counter(f[b"receiver"].decode() for _, f in self._db.redis.xrange(_OUTBOX))
-        return {id: waiting[id] for id in self._webhooks.entries()}
+        depths = self._db.redis.hgetall(_DEPTHS)
+        return {id: int(depths.get(id.encode(), 0)) for id in self._webhooks.entries()}
 
     def record(
         self, delivery: Delivery, outcome: Outcome | None, fence: Fence | None = None
     ) -> None:
-        """Log a delivery's new state. Unless that is `pending`, it leaves the outbox."""
+        """Log a delivery's new state. Unless that is `pending`, it leaves the outbox.
+
+        A test delivery, which never was in the outbox, has no `outcome`.
+        """
         batch = self._db.batch(fence)
-        if delivery.state != "pending":
+        if outcome and delivery.state != "pending":
             batch.keep("XDEL", _OUTBOX, delivery.id)
+            batch.keep("HINCRBY", _DEPTHS, delivery.webhook, -1)
         if delivery.webhook in self._webhooks.entries():
             write = batch.live if delivery.state == "pending" else batch.keep
             log = log_key(delivery.webhook)
@@ -132,8 +136,8 @@ class Outbox:
 
 
 def _queue(batch: Batch, delivery: Delivery) -> None:
-    text = delivery.model_dump_json()
-    batch.keep("XADD", _OUTBOX, "*", "receiver", delivery.webhook, "delivery", text)
+    batch.keep("XADD", _OUTBOX, "*", "delivery", delivery.model_dump_json())
+    batch.keep("HINCRBY", _DEPTHS, delivery.webhook, 1)
 
 
 def _parse(row: bytes) -> Delivery:

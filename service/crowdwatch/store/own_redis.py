@@ -34,7 +34,7 @@ def own_redis(data_dir: Path, *, share: bool = False) -> Iterator[str]:
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(mode=0o700, exist_ok=True)
     socket = _socket_path(folder)
-    url = f"unix://{quote(str(socket))}"
+    url = _url(socket)
     with (folder / "owner.lock").open("w") as lock:
         if _try_lock(lock):
             server = _Server(server_program(), folder, socket)
@@ -44,6 +44,10 @@ def own_redis(data_dir: Path, *, share: bool = False) -> Iterator[str]:
             yield url
         else:
             raise ConflictError(f"Another crowdwatch is using the data folder {data_dir}")
+
+
+def _url(socket: Path) -> str:
+    return f"unix://{quote(str(socket))}"
 
 
 def _try_lock(file: IO[str]) -> bool:
@@ -133,10 +137,7 @@ class _Server:
             raise
 
     def _answers(self) -> bool:
-        with (
-            suppress(redis.RedisError),
-            redis.Redis(unix_socket_path=str(self._socket), socket_timeout=2, retry=None) as client,
-        ):
+        with suppress(redis.RedisError), redis.Redis.from_url(_url(self._socket)) as client:
             return bool(client.ping())
         return False
 

@@ -59,10 +59,11 @@ class Webhook(Definition):
         text = value.get_secret_value().strip()
         try:
             url = httpx.URL(text)
-            usable = url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 65536
+            usable = url.scheme in ("http", "https") and bool(url.host)
+            usable = usable and (url.port is None or 0 < url.port < 65536)
         except (httpx.InvalidURL, ValueError):
             usable = False
-        if not usable or not re.fullmatch(rb"[\w.:%-]+", url.raw_host):
+        if not usable or not re.fullmatch(rb"[\w.:-]+", url.raw_host):
             raise ValueError("must look like https://host/path or http://host:port/path")
         refuse_link_local(url.host)
         return SecretStr(text)

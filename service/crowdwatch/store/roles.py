@@ -32,7 +32,9 @@ class Lease:
     def acquire(self) -> bool:
         """Start a term. Writes still on their way from an earlier term of ours will be refused."""
         holder = self._db.redis.get(self._key) or b""
-        if holder and not holder.startswith(self._owner.encode()):
+        # After the clock is set back, a dead holder's lease would otherwise last that much longer.
+        in_force = holder and self._db.redis.pttl(self._key) <= LEASE_MS
+        if in_force and not holder.startswith(self._owner.encode()):
             return False
         self.fence = Fence(("GET", self._key), self._owner + secrets.token_hex(4))
         batch = self._db.batch(Fence(("GET", self._key), holder))
