@@ -49,7 +49,7 @@ def ruled(*rules, **fields):
 
 
 def observe(time_s, heads=(), **fields):
-    """`heads` is points from 0 to 1, a number of people anywhere, or the status of a blind frame."""
+    """`heads` is points from 0 to 1, a number of people anywhere, or a blind frame's status."""
     from crowdwatch.analysis.observation import Observation
 
     if isinstance(heads, str):

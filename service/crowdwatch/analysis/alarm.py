@@ -49,7 +49,7 @@ class Timer(NamedTuple):
             run_s = 0 if max(share, self.share) >= 1 else self.run_s + elapsed_s * rate
         else:
             rate = 1 if self.share >= 1 else -SLOW_DRAIN if self.share >= NEAR else -FAST_DRAIN
-            run_s = min(max(self.run_s + elapsed_s * rate, 0), rule.hold_s)
+            run_s = max(self.run_s + elapsed_s * rate, 0)
         if self.raised:
             flips = share < 1 and run_s >= rule.clear_s - _SLACK_S
         else:

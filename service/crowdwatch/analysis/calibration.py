@@ -66,14 +66,14 @@ class Calibration(Definition):
             raise ValueError("give either floor_points, or tilt_deg and hfov_deg, not both")
         # Until a frame shows its shape, refuse only what no usual picture could explain.
         size = self.image_size
-        causes = []
+        causes: list[str] = []
         for aspect in (size[0] / size[1],) if size else USUAL_ASPECTS:
             if isinstance(found := _solve(self, aspect), Pose):
                 return self
             causes.append(found)
-            if "contradict" not in found:
+            if len(causes) == 2 and not all("contradict" in cause for cause in causes):
                 break
-        raise ValueError(next((c for c in causes if "add camera_height_m" in c), causes[0]))
+        raise ValueError(next((cause for cause in causes if "contradict" not in cause), causes[0]))
 
     def pose(self, aspect: float) -> Pose:
         """The camera, for pictures of that width over height."""

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from crowdwatch.analysis.neighbours import Index, Neighbours, tree_of
+from crowdwatch.analysis.passing import walking_axes
 from crowdwatch.analysis.pose import Array
 from crowdwatch.analysis.reading import Group
-from crowdwatch.analysis.passing import walking_axes
 
 MIN_SIZE = 3
 STAY_S = 5.0
@@ -29,7 +29,7 @@ BASELINE_S = 0.45
 """The shortest time over which a walking step stands out from jitter."""
 SAMPLE, VOTERS = 20, 100
 LARGE_CROWD = 100
-"""From this many heads on, a vote on who is passing costs much, and one every `STEADY_S` will do."""
+"""From this many heads on, a vote on who is passing is costly, and one each `STEADY_S` will do."""
 STEADY_S = 3.0
 PASSING = 0.45
 
@@ -49,7 +49,7 @@ _NEW_TRACK = Track(0)
 class Memory(NamedTuple):
     tracks: tuple[Track, ...] = ()
     heads: bytes = b""
-    """uint16 (n, 3): x, y and the index of the track, for the clustered heads of an earlier frame."""
+    """uint16 (n, 3): x, y and the index of the track, for an earlier frame's clustered heads."""
     since_s: float = 0
     """The time since that frame."""
     unvoted_s: float = 0
@@ -127,7 +127,7 @@ def follow(
 def _parents(
     tracks: tuple[Track, ...], cluster: Index, track: NDArray[np.uint16]
 ) -> dict[int, tuple[Track, bool]]:
-    """Each cluster's earlier track, and whether it keeps the id. The larger part of a split does."""
+    """Each cluster's earlier track, and whether it keeps the id, as the larger of a split does."""
     parents: dict[int, tuple[Track, bool]] = {}
     taken = set()
     shared = Counter(zip(cluster.tolist(), track.tolist(), strict=True))

@@ -55,8 +55,8 @@ class People:
         if region.shape is None:
             return np.ones(len(self.index), bool)
         if self.floor_xy_m is None or self.on_floor is None:
-            return shapely.contains_xy(region.shape, *self.image_xy.T)
-        return shapely.contains_xy(region.shape, *self.floor_xy_m.T) & self.on_floor
+            return _contains(region.shape, self.image_xy)
+        return _contains(region.shape, self.floor_xy_m) & self.on_floor
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Layout:
         image_xy = np.clip(heads.reshape(-1, 2) + _NUDGE, _NUDGE, 1 - _NUDGE)
         index = np.arange(len(image_xy))
         if self.masks is not None:
-            index = index[~shapely.contains_xy(self.masks, *image_xy.T)]
+            index = index[~_contains(self.masks, image_xy)]
             image_xy = image_xy[index]
         if self.heads_to_floor is None:
             return People(index, image_xy)
@@ -139,6 +139,10 @@ def _floor_layout(
     return Layout(
         tuple(regions), masked if masks else None, pose, heads_to_floor, reach_m, horizon_m, view
     )
+
+
+def _contains(shape: BaseGeometry, xy: Array) -> Mask:
+    return np.asarray(shapely.contains_xy(shape, xy[:, 0], xy[:, 1]), bool)
 
 
 def _union(outlines: tuple[Outline, ...]) -> BaseGeometry:

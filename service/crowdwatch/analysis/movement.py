@@ -42,7 +42,7 @@ class Motion:
         to_floor: Callable[[Array], Array],
         aspect: float,
     ) -> "Motion":
-        known = np.isfinite(flow).all(axis=1)
+        known = np.isfinite(flow[:, 0] + flow[:, 1])
         drift = np.where(known[:, None], flow, 0).astype(np.float64)
         velocity = (to_floor(image_xy + drift * _INSTANT_S) - to_floor(image_xy)) / _INSTANT_S
         speed = np.hypot(*velocity.T)

@@ -68,7 +68,8 @@ def _physically_possible(xy_m: Array) -> Index:
     square = np.floor(xy_m[:, 0]) * 1e6 + np.floor(xy_m[:, 1])
     order = np.argsort(square)
     square = square[order]
-    return order[np.append([True] * MAX_PER_M2, square[MAX_PER_M2:] != square[:-MAX_PER_M2])]
+    surplus = np.flatnonzero(square[MAX_PER_M2:] == square[:-MAX_PER_M2]) + MAX_PER_M2
+    return np.delete(order, surplus)
 
 
 def as_complex(xy: Array) -> NDArray[np.complex128]:

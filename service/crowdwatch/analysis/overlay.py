@@ -108,7 +108,7 @@ def _nearest_depth_m(pose: Pose) -> float:
 
 
 def _grid(pose: Pose, floor: BaseGeometry, step_m: int) -> tuple[tuple[Point, Point], ...]:
-    def ticks(low: float, high: float) -> list[int]:
+    def ticks(low: float, high: float) -> list[float]:
         every = range(math.ceil(low / step_m) * step_m, math.floor(high) + 1, step_m)
         surplus = max(len(every) - MAX_GRID_LINES, 0) // 2
         return list(every[surplus : surplus + MAX_GRID_LINES])

@@ -60,7 +60,8 @@ class Pose:
     @cached_property
     def _projection(self) -> Array:
         lens = np.array([[self.focal, 0, 0.5], [0, self.focal * self.aspect, 0.5], [0, 0, 1]])
-        return lens @ np.column_stack([self.rotation, -self.rotation @ self.position_m])
+        placement = np.column_stack([self.rotation, -self.rotation @ self.position_m])
+        return np.asarray(lens @ placement, np.float64)
 
     def from_plane(self, z_m: float) -> Array:
         """(3, 3): takes (X, Y, 1) at height `z_m` to depth × (x, y, 1)."""

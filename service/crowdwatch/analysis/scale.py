@@ -1,4 +1,4 @@
-"""A rough floor plan for a camera with no calibration. It serves groups and movement, never density.
+"""A rough floor plan for a camera with no calibration: for groups and movement, never density.
 
 It starts from an ordinary CCTV view. Once there is a crowd, the spacing of its heads
 shows how much wider and how much deeper the view is: most people keep at least 0.4 m apart.

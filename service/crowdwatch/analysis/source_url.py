@@ -16,7 +16,7 @@ _ALLOWED = "use rtsp://, rtsps://, http://, https://, simulated:// or the path o
 _IP = r"(?:\d{1,3}(?:\.\d{1,3}){3}|\[[0-9A-Fa-f:.]+\])"
 _HOST = re.compile(rf"(?:{_IP}|\w[\w.-]*)(?::\d{{1,5}})?(?=[/?]|$)", re.ASCII)
 _CERTAIN_HOST = re.compile(rf"(?:{_IP}(?::\d+)?|[\w.-]+:(?:80|443|554|8080|8554))(?=[/?]|$)")
-_IN_QUERY_VALUE = re.compile(r"[?&]\w+=[^&]*$")
+_QUERY = re.compile(r"/[^?&]*[?&]\w+=")
 # Some recorders separate parameters with underscores: /user=a_password=b_channel=1.sdp
 _SECRET_PARAMETER = re.compile(
     r"(?<=[?&;/_])([a-z-]{0,20}(?:pass(?:word|wd|code|phrase)?|pas|pwd?|psw|secret|token|key|auth"
@@ -123,7 +123,8 @@ def _end_of_credentials(rest: str) -> int:
     first_part = re.split("[/?]", rest, maxsplit=1)[0]
     if not marks or _CERTAIN_HOST.match(rest) or not re.search("[:@]", first_part):
         return -1
-    outside_query = [at for at in marks if not _IN_QUERY_VALUE.search(rest, 0, at)]
+    query = _QUERY.search(rest)
+    outside_query = [at for at in marks if not query or at < query.end()]
     if not outside_query and _HOST.match(rest):
         return -1
     before_host = [at for at in outside_query if _CERTAIN_HOST.match(rest, at + 1)]

@@ -6,7 +6,6 @@ from datetime import UTC, datetime, tzinfo
 from crowdwatch.analysis.alarm import Moment, judge, rules_in_force
 from crowdwatch.analysis.alert import Event, resolution
 from crowdwatch.analysis.camera import Camera
-from crowdwatch.analysis.groups import Memory
 from crowdwatch.analysis.observation import Observation, Status
 from crowdwatch.analysis.reading import Reading, ZoneReading
 from crowdwatch.analysis.rule import FORECAST_METRICS, Metric, Rule
@@ -66,12 +65,10 @@ def step(
         zones=readings,
         groups=scene.gatherings.groups if scene else (),
     )
-    after = {"clock": clock, "health": health, "zones": zones}
+    after: dict[str, object] = {"clock": clock, "health": health, "zones": zones}
     if scene:
         after |= {"groups": scene.memory, "scale": scene.scale}
         after |= {"calibrated_for": scene.calibrated_for}
-    elif health.alert:
-        after["groups"] = Memory(next_id=state.groups.next_id)
     return state.model_copy(update=after), reading, (*events, *health_events)
 
 

@@ -81,7 +81,7 @@ def read_points(path: Path, start: datetime) -> Iterator[Seen]:
 
 
 def read_video(path: Path, camera: Camera, start: datetime, settings: Settings) -> Iterator[Seen]:
-    """An observation for each sampled frame. Frames are detected side by side, and kept in order."""
+    """An observation for each sampled frame. Frames are detected on several threads."""
     from crowdwatch.vision.detector import Detector, usable_cores
     from crowdwatch.vision.video import read_recording, recording_length_s
     from crowdwatch.worker.observer import Observer

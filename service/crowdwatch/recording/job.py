@@ -32,7 +32,7 @@ class Job:
     report: Path | None = None
 
     def run(self, settings: Settings) -> None:
-        """If the input ends early, the outputs hold all that was read before the error is raised."""
+        """If the input ends early, the outputs keep what was read, and the error is raised."""
         camera = RecordedCamera()
         if self.camera_file:
             camera = load_document(self.camera_file, RecordedCamera)
@@ -45,6 +45,7 @@ class Job:
         results = analyse(inputs, camera, settings.site_timezone)
         # Read before any file is opened, so that a wrong input overwrites nothing.
         first = next(results)
+        _check_camera(camera, first)
 
         problem: str | None = "The analysis was interrupted."
         with ExitStack() as closing:
@@ -52,7 +53,7 @@ class Job:
             for output in self._outputs(camera, first, start):
                 output.write(first)
                 outputs.append(output)
-                closing.callback(lambda output=output: output.close(problem))
+                closing.callback(lambda each: each.close(problem), output)
             try:
                 with _progress_bar() as bar:
                     task = bar.add_task("Analysing", total=1)
@@ -98,6 +99,13 @@ class Job:
 
             yield Report(self.report, camera, self.source, start)
         yield JsonLines() if self.as_json else Summary()
+
+
+def _check_camera(camera: Camera, first: Analysed) -> None:
+    if camera.calibration and (size := first.seen.observation.image_size):
+        camera.calibration.pose(size[0] / size[1])
+    if camera.needs_motion and first.seen.rgb is None:
+        print("Head points have no optical flow: movement rules stay unknown.", file=sys.stderr)
 
 
 def _same_file(one: Path, other: Path) -> bool:
