@@ -43,7 +43,20 @@ class _Application(FastAPI):
                     reply = operation["responses"][status]
                     schema = {"$ref": "#/components/schemas/Problem"}
                     reply["content"] = {problems.MEDIA_TYPE: {"schema": schema}}
+        _plain_arrays(document)
         return document
+
+
+def _plain_arrays(node: Any) -> None:
+    """Describes a pair of numbers with `items`, as many tools stumble over `prefixItems`."""
+    if isinstance(node, dict):
+        first, *others = node.get("prefixItems") or [None]
+        if first and all(other == first for other in others):
+            node["items"] = node.pop("prefixItems")[0]
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            _plain_arrays(child)
 
 
 def create_app(site: Site) -> FastAPI:

@@ -1,7 +1,7 @@
 """Who is calling: a bearer key, or the console's session cookie."""
 
-import asyncio
 import hmac
+from asyncio import sleep
 from dataclasses import dataclass
 
 from fastapi import HTTPException, Request
@@ -61,7 +61,7 @@ class Gate:
     async def by_key(self, request: Request, key: str) -> Caller:
         address, key_digest = _address(request), digest(key.strip())
         if delay_s := self._throttle.delay_s(address, key_digest):
-            await asyncio.sleep(delay_s)
+            await sleep(delay_s)
         if holder := await self._holder(key_digest):
             self._throttle.accept(address, key_digest)
             return Caller(*holder, address, key_digest)

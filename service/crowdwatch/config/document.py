@@ -12,8 +12,9 @@ from crowdwatch.config.text import read_text
 from crowdwatch.errors import InputError
 
 MAX_DEPTH = 32
-MAX_VALUES = 2_000_000
+MAX_VALUES = 1_000_000
 _ERRORS_SHOWN = 5
+_SECRETS = ("password", "secret")
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -69,12 +70,22 @@ class _Builder:
     def __init__(self, variables: Mapping[str, str] | None) -> None:
         self._variables = variables
         self._values = 0
+        self._built: dict[yaml.Node, tuple[Any, int]] = {}
 
     def build(self, node: yaml.Node, depth: int) -> Any:
-        self._values += 1
+        """An alias is built once, but counts in full each time, as the model will walk it."""
+        before = self._values
+        value, size = self._built.get(node, (None, 1))
+        self._values += size
         if depth > MAX_DEPTH or self._values > MAX_VALUES:
             limits = f"{MAX_VALUES:,} values or {MAX_DEPTH} levels"
             raise _LineError(node.start_mark, f"with its aliases, the file passes {limits}")
+        if node not in self._built:
+            value = self._value(node, depth)
+            self._built[node] = value, self._values - before
+        return value
+
+    def _value(self, node: yaml.Node, depth: int) -> Any:
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, depth + 1)
         if isinstance(node, yaml.SequenceNode):
@@ -94,6 +105,9 @@ class _Builder:
                 raise _LineError(key.start_mark, "a field's name must be plain text")
             if key.value in own:
                 raise _LineError(key.start_mark, f"{key.value} is given twice")
+            if key.value in _SECRETS and value.tag.endswith(":null") and not value.value:
+                cause = "has no value; put quotes around one that starts with # or &"
+                raise _LineError(key.start_mark, f"{key.value} {cause}")
             own[key.value] = self.build(value, depth)
         merged = own.pop("<<", [])
         for defaults in merged if isinstance(merged, list) else [merged]:
