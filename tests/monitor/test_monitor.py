@@ -1,6 +1,7 @@
 """The live loop, against a real Redis."""
 
 import contextlib
+import signal
 import threading
 from datetime import UTC, datetime, timedelta
 
@@ -67,6 +68,19 @@ def test_it_recovers_by_itself_when_redis_restarts(store, gate, redis_server):
         count_is(store, 12)
         redis_server.kill()
         redis_server.start()
+        gate.show(14)
+        count_is(store, 14)
+    assert queued(store) == ["alert.opened"]
+
+
+def test_it_recovers_by_itself_when_redis_was_cut_off(store, gate, redis_server, caplog):
+    with looping(Monitor, store) as monitor:
+        gate.show(12)
+        count_is(store, 12)
+        redis_server.process.send_signal(signal.SIGSTOP)
+        wait_for(lambda: "The monitor is interrupted" in caplog.text)
+        assert monitor.healthy()
+        redis_server.process.send_signal(signal.SIGCONT)
         gate.show(14)
         count_is(store, 14)
     assert queued(store) == ["alert.opened"]

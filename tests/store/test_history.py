@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from crowdwatch.analysis.camera import Camera
 from crowdwatch.analysis.reading import Reading, ZoneReading
 from crowdwatch.analysis.replay import replay
 from crowdwatch.analysis.step import State, step
@@ -67,12 +68,12 @@ def test_means_and_peaks_are_those_of_the_frames_at_any_step(store, step_s, seed
             assert point.peak["time_to_threshold"] == inside.min()
 
 
-def test_old_history_keeps_its_peak_by_the_minute(store, redis_server):
+def test_old_history_keeps_its_mean_and_peak(store, redis_server):
     old_s = HOUR_AGO_S - 80 * 86_400
-    record(store, [(old_s, reading(1)), (old_s + 1, reading(9)), (old_s + 60, reading(0))])
+    record(store, [(old_s, reading(1)), (old_s + 61, reading(9)), (old_s + 300, reading(0))])
     redis_server.client.delete(FRAMES.key("gate"))
     series = store.history.series("gate", at(old_s), at(old_s + 59), 1)
-    assert series.step_s == 60
+    assert series.step_s == 300
     assert [(p.mean["count"], p.peak["count"]) for p in series.items] == [(5, 9)]
 
 
@@ -95,8 +96,10 @@ def test_without_a_start_it_begins_at_the_first_figures(store):
 
 
 def test_wrong_questions_are_refused(store):
+    zones = [{"id": str(index)} for index in range(8)]
+    store.cameras.create(Camera(id="hall", url="rtsp://127.0.0.1:1/", zones=zones))
     with pytest.raises(TooLargeError, match="longer step"):
-        store.history.series("gate", at(0), step_s=1)
+        store.history.series("hall", at(0), step_s=1)
     with pytest.raises(InputError, match="after"):
         store.history.series("gate", at(HOUR_AGO_S), at(0))
     with pytest.raises(NotFoundError, match="zone"):

@@ -34,6 +34,12 @@ class Attempt:
     retry_after_s: float = 0
 
 
+async def warm_up() -> None:
+    """Load what the first request would otherwise wait for, while no alert is waiting."""
+    async with httpx.AsyncClient(verify=_tls(), trust_env=False):
+        pass
+
+
 async def call(
     method: str, url: str, headers: Mapping[str, str] | None = None, body: bytes | None = None
 ) -> Attempt:

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from crowdwatch.errors import InputError, explain
 from crowdwatch.notify.courier import Courier
 from crowdwatch.notify.heartbeat import beat
+from crowdwatch.notify.http import warm_up
 from crowdwatch.notify.mqtt import Broker, connection_options
 from crowdwatch.settings import Settings
 from crowdwatch.store import Store
@@ -48,6 +49,7 @@ class Notifier:
     async def _term(self, stop: threading.Event) -> None:
         # A look-up that hangs keeps its thread, and must leave some for the other receivers.
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(256, "notifier"))
+        await warm_up()
         store, settings = self._store, self._settings
         broker = Broker(store, self._mqtt, settings.mqtt_prefix) if self._mqtt else None
         jobs = [Courier(store, self._duty.lease, broker, settings.public_url).run()]

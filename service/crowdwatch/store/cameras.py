@@ -2,7 +2,7 @@
 
 from crowdwatch.analysis.camera import Camera
 from crowdwatch.store.alerts import Alerts
-from crowdwatch.store.chunks import FRAMES, MINUTES
+from crowdwatch.store.chunks import FRAMES, SUMMARIES
 from crowdwatch.store.database import Batch, Database
 from crowdwatch.store.evidence import Evidence
 from crowdwatch.store.frames import frame_key
@@ -30,4 +30,4 @@ class Cameras(Registry[Camera]):
         for id in ids:
             batch.keep("HDEL", READINGS, id)
             batch.keep("HDEL", STATES, id)
-            batch.keep("UNLINK", frame_key(id), view_key(id), FRAMES.key(id), MINUTES.key(id))
+            batch.keep("UNLINK", frame_key(id), view_key(id), FRAMES.key(id), SUMMARIES.key(id))

@@ -1,4 +1,4 @@
-"""How history is packed: compressed tables, of frames for a minute or of minutes for an hour."""
+"""How history is packed: compressed tables, of frames or of five-minute summaries."""
 
 import json
 import math
@@ -44,7 +44,8 @@ class Tier(NamedTuple):
 
 
 FRAMES = Tier("frames", 60, 86_400)
-MINUTES = Tier("minutes", 3600, 90 * 86_400)
+SUMMARIES = Tier("summaries", 6 * 3600, 90 * 86_400)
+SUMMARY_S = 300
 
 
 def summaries(frames: Floats) -> Floats:
@@ -73,6 +74,7 @@ class Chunk:
     rows: int = 0
     cells: "array[float]" = field(default_factory=lambda: array("f"))
     """Row after row: seconds since `start_s`, then the columns of each zone. NaN is unknown."""
+    last_s: float = 0
     closed: bool = False
 
     def fits(self, time_s: float, zones: tuple[str, ...]) -> bool:
@@ -82,6 +84,13 @@ class Chunk:
     def append(self, time_s: float, columns: list[float]) -> None:
         self.cells.extend([time_s - self.start_s, *columns])
         self.rows += 1
+        self.last_s = time_s
+
+    def pop(self) -> list[float]:
+        """Remove the last row, and give its columns."""
+        width = len(self.cells) // self.rows
+        row, self.cells, self.rows = self.cells[-width:], self.cells[:-width], self.rows - 1
+        return row.tolist()[1:]
 
     def table(self) -> NDArray[np.float32]:
         return np.array(self.cells, "<f4").reshape(self.rows, -1)
@@ -129,7 +138,7 @@ class Recorder:
     def forget(self, camera_id: str) -> None:
         self._seeing.discard(camera_id)
         self._open.pop((camera_id, FRAMES), None)
-        self._open.pop((camera_id, MINUTES), None)
+        self._open.pop((camera_id, SUMMARIES), None)
         self._unsaved = {chunk: None for chunk in self._unsaved if chunk.camera != camera_id}
 
     def save(self, batch: Batch, at_most: int | None) -> list[Chunk]:
@@ -161,6 +170,9 @@ class Recorder:
         frames.closed = True
         self._unsaved[frames] = None
         table = frames.table()[:, 1:].reshape(frames.rows, len(frames.zones), -1)
-        minute = merge(summaries(table.astype(np.float64)), np.zeros(1, np.intp))
-        hour = self._chunk(frames.camera, MINUTES, frames.start_s, frames.zones)
-        hour.append(frames.start_s, minute.round(4).ravel().tolist())
+        rows = summaries(table.astype(np.float64))
+        chunk = self._chunk(frames.camera, SUMMARIES, frames.start_s, frames.zones)
+        if chunk.rows and chunk.last_s // SUMMARY_S == frames.start_s // SUMMARY_S:
+            rows = np.concatenate([np.reshape(chunk.pop(), (1, *rows.shape[1:])), rows])
+        # A summary bears the time of its latest minute, which tells readers how far it reaches.
+        chunk.append(frames.start_s, merge(rows, np.zeros(1, np.intp)).round(4).ravel().tolist())

@@ -1,4 +1,4 @@
-"""Each camera's latest picture. It is held in memory only, and briefly."""
+"""Each camera's latest picture. It is held briefly, and encrypted, since it shows faces."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -35,7 +35,8 @@ class Frames:
         return batch.commit()
 
     def add(self, batch: Batch, camera_id: str, jpeg: bytes, observation: Observation) -> None:
-        batch.live("HSET", frame_key(camera_id), "jpeg", jpeg, "observation", encode(observation))
+        sealed = self._db.seal(jpeg)
+        batch.live("HSET", frame_key(camera_id), "jpeg", sealed, "observation", encode(observation))
         batch.live("PEXPIRE", frame_key(camera_id), _KEEP_MS)
 
     def watch(self, camera_id: str) -> None:
@@ -55,5 +56,7 @@ class Frames:
         if not fields:
             return None
         return Frame(
-            fields[b"jpeg"], decode(fields[b"observation"]), abs(_KEEP_MS - left_ms) / 1000
+            self._db.unseal(fields[b"jpeg"]),
+            decode(fields[b"observation"]),
+            abs(_KEEP_MS - left_ms) / 1000,
         )

@@ -1,4 +1,4 @@
-"""Each zone's figures over time: every frame for a day, and every minute for 90 days."""
+"""Each zone's figures over time: every frame for a day, and every five minutes for 90 days."""
 
 import math
 from collections import defaultdict
@@ -13,7 +13,8 @@ from crowdwatch.errors import InputError, NotFoundError, TooLargeError
 from crowdwatch.store.chunks import (
     FIELDS,
     FRAMES,
-    MINUTES,
+    SUMMARIES,
+    SUMMARY_S,
     Figure,
     Floats,
     Tier,
@@ -71,16 +72,16 @@ class History:
     ) -> Series:
         """Points by time, then zone. Without `since`, from the last hour's first figures on.
 
-        The step is rounded up to what is kept: whole seconds, and beyond a day whole minutes.
+        The step is rounded up to what is kept: whole seconds, and beyond a day five minutes.
         """
         camera, now_s = self._cameras.get(camera_id), self._db.now_s()
         start_s, end_s = _span(since, until, now_s)
         shortest_s = max((end_s - start_s) / _USUAL_POINTS, 2 / camera.fps)
         step = math.ceil(step_s or next((s for s in _STEPS_S if s >= shortest_s), shortest_s))
-        if not 0 < step <= MINUTES.keep_s:
+        if not 0 < step <= SUMMARIES.keep_s:
             raise InputError("step_s must be between 1 second and 90 days")
-        if step > 60 or start_s < now_s - FRAMES.keep_s - 600:
-            step = math.ceil(step / 60) * 60
+        if step > SUMMARY_S or start_s < now_s - FRAMES.keep_s - 600:
+            step = math.ceil(step / SUMMARY_S) * SUMMARY_S
         first, last = int(start_s // step), int(end_s // step)
         if (last - first) * (1 if zone else len(_zone_ids(camera))) > MAX_POINTS:
             raise TooLargeError(
@@ -136,8 +137,8 @@ class History:
     ) -> dict[str, dict[int, list[float]]]:
         """For each zone, the summary of each step that has figures."""
         parts: defaultdict[str, list[tuple[Floats, Floats]]] = defaultdict(list)
-        if step_s % 60 == 0:
-            for name, times_s, rows in self._read(camera_id, MINUTES, start_s, end_s, zone):
+        if step_s % SUMMARY_S == 0:
+            for name, times_s, rows in self._read(camera_id, SUMMARIES, start_s, end_s, zone):
                 parts[name].append((times_s, rows))
             ends_s = [times_s.max() // 60 * 60 + 60 for p in parts.values() for times_s, _ in p]
             start_s = float(max(ends_s, default=start_s))
@@ -167,7 +168,7 @@ def _span(since: datetime | None, until: datetime | None, now_s: float) -> tuple
     """Within what can be kept."""
     if since and until and since.timestamp() > until.timestamp():
         raise InputError("since must not be after until")
-    oldest_s = now_s - MINUTES.keep_s
+    oldest_s = now_s - SUMMARIES.keep_s
     end_s = max(oldest_s, min(until.timestamp(), now_s)) if until else now_s
     return min(end_s, max(oldest_s, since.timestamp() if since else end_s - 3600)), end_s
 
