@@ -14,6 +14,7 @@ from crowdwatch import Detector
 from crowdwatch.errors import InputError
 from crowdwatch.vision.model_file import ModelInfo
 from mscanet.config import CropConfig, LossConfig, OptimiserConfig, TrainConfig
+from mscanet.data.crowded import draw_crowded
 from mscanet.data.folders import read_labels
 from mscanet.data.labels import refuse
 from mscanet.data.patterns import draw_patterns
@@ -32,8 +33,8 @@ from mscanet.weights import load_weights, save_weights
 MIN_FRAMES = 4
 
 _HELD_OUT_SHARE = 0.15
-_PATTERNS = 180
-_PATTERN_SHARE = _EMPTY_SHARE = 0.08
+_DRAWN = 180
+_EXTRA_SHARE = 0.08
 _AXES_CHECKED = 100
 
 _RECIPE = TrainConfig(
@@ -76,14 +77,15 @@ def adapt(data: Path, start: Path, out: Path, deadline: float, empty: Path | Non
         raise InputError(f"{data} labels nobody to train on, which would teach the model to say 0")
     allowance = Allowance(_RECIPE.cache_mb)
     frames, held_out = Pictures(training, allowance, info.min_pixels), Pictures(held_labels)
-    # A site's frames show few backgrounds. Alone, they let the model see heads in any other.
-    sources = [
-        Source("site", 1, frames),
-        Source("patterns", _PATTERN_SHARE, draw_patterns(_PATTERNS, 0)),
-    ]
-    if empty:
-        pictures = Pictures(read_labels(empty, no_people=True), allowance, info.min_pixels)
-        sources.append(Source("empty", _EMPTY_SHARE, pictures))
+    nobody = read_labels(empty, no_people=True) if empty else []
+    # On a site's ordinary frames alone, a model soon forgets both empty scenery and packed crowds.
+    extras = {
+        "empty": Pictures(nobody, allowance, info.min_pixels),
+        "patterns": draw_patterns(_DRAWN, 0),
+        "crowded": draw_crowded(frames, _DRAWN, 0),
+    }
+    sources = [Source("site", 1, frames)]
+    sources += [Source(name, _EXTRA_SHARE, pool) for name, pool in extras.items() if pool]
 
     with tempfile.TemporaryDirectory() as scratch:
         started = time.monotonic()

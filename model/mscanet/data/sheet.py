@@ -1,12 +1,12 @@
 """Point labels in a CSV: a row for each head, with the columns image, x and y."""
 
 import csv
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from crowdwatch.config.table import column_name, find_header
 from crowdwatch.config.text import read_text
 from crowdwatch.errors import InputError
 from crowdwatch.spreadsheet import unescape
@@ -14,11 +14,10 @@ from crowdwatch.vision.images import MAX_SIDE_PX
 from mscanet.data.labels import Annotation, as_points
 
 _COLUMNS = (
-    re.compile(r"(image|picture|frame|file)(name|path)?|name|path"),
-    re.compile(r"x(px)?"),
-    re.compile(r"y(px)?"),
+    re.compile(r"(image|picture|frame|file)(_?name|_?path)?|name|path"),
+    re.compile(r"x(_px)?"),
+    re.compile(r"y(_px)?"),
 )
-_TITLE_ROWS = 50
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2})?")
 _THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 
@@ -38,40 +37,26 @@ def read_sheet(path: Path) -> list[Annotation]:
 
 
 def _rows(text: str) -> Iterator[tuple[int, str, str, str]]:
-    header, places, records = _find_header(text)
+    found = find_header(text, lambda header: all(_places(header)))
+    if not found:
+        raise InputError("no header row: it needs the columns image, x and y")
+    line, header, records = found
+    places = [place for places in _places(header) for place in places]
+    if len(places) > len(_COLUMNS):
+        raise InputError(f"line {line}: there must be just one column each for image, x and y")
     for line, cells in records:
-        if not any(cells) or list(map(_column, cells)) == header:
+        if not any(cells) or list(map(column_name, cells)) == header:
             continue
-        if any(cell for i, cell in enumerate(cells) if i >= len(header)):
+        if any(cells[len(header) :]):
             raise InputError(f"line {line}: more cells than columns; quote what holds a comma")
-        name, x, y = (cells[place] if place < len(cells) else "" for place in places)
+        name, x, y = (unescape(cells[place]) if place < len(cells) else "" for place in places)
         if not name:
             raise InputError(f"line {line}: the image is missing")
         yield line, name, x, y
 
 
-def _find_header(text: str) -> tuple[list[str], list[int], Iterator[tuple[int, list[str]]]]:
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
-        records = ((reader.line_num, [unescape(c.strip()) for c in cells]) for cells in reader)
-        for line, cells in records:
-            if line > _TITLE_ROWS:
-                break
-            header = list(map(_column, cells))
-            found = [
-                [i for i, c in enumerate(header) if column.fullmatch(c)] for column in _COLUMNS
-            ]
-            if all(found):
-                if any(len(places) > 1 for places in found):
-                    raise InputError(f"line {line}: there must be one column each for image, x, y")
-                return header, [places[0] for places in found], records
-    raise InputError("no header row: it needs the columns image, x and y")
-
-
-def _column(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.casefold())
+def _places(header: list[str]) -> list[list[int]]:
+    return [[i for i, name in enumerate(header) if column.fullmatch(name)] for column in _COLUMNS]
 
 
 def _could_be_thousands(cell: str) -> bool:
@@ -83,7 +68,7 @@ def _decimal_mark(cells: list[str]) -> str | None:
     marks = {
         match[1]
         for cell in cells
-        if (match := re.search(r"([.,])\d+$", cell)) and not _could_be_thousands(cell)
+        if (match := re.search(r"([.,])\d+([eE].*)?$", cell)) and not _could_be_thousands(cell)
     }
     return marks.pop() if len(marks) == 1 else None
 

@@ -84,7 +84,7 @@ class MSCANet(nn.Module):
         fused = self.trunk(self.fusion(self.backbone(pixels)))
         presence, place = self.confidence_branch(fused), self.offset_branch(fused)
         # Half precision is too coarse for outputs that are summed over a whole image.
-        with torch.autocast(rgb.device.type, enabled=False):
+        with torch.autocast("cuda" if rgb.is_cuda else "cpu", enabled=False):
             presence, place = presence.float(), place.float()
             return Maps(
                 _spread(self.confidence(presence))[:, 0],

@@ -1,0 +1,250 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.io import savemat
+
+from crowdwatch.errors import InputError
+from crowdwatch.vision.detector import CountReply
+from crowdwatch.vision.labels import write_cvat
+from mscanet.data.folders import read_labels
+from mscanet.data.pictures import Allowance, Pictures
+from mscanet.data.sources import split
+from tests.support.labelled import draw_dots, save_picture, write_dots, write_shanghaitech
+
+RGB = draw_dots(0)[0]  # 96 wide, 64 high
+HEADS = [[90.5, 10.25], [12.0, 48.0]]
+TRUTH = {"a": HEADS, "b": []}
+
+
+def read(path, **options):
+    return {s.name: s.xy_px.tolist() for s in Pictures(read_labels(path, **options))}
+
+
+def pictures_in(folder):
+    for name in TRUTH:
+        save_picture(folder / f"{name}.jpg", RGB)
+
+
+def write(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(text.encode())
+
+
+def shanghaitech(folder):
+    write_shanghaitech(folder, {name: (RGB, np.array(xy)) for name, xy in TRUTH.items()})
+
+
+def qnrf(folder):
+    pictures_in(folder)
+    for name, xy in TRUTH.items():
+        savemat(folder / f"{name}_ann.mat", {"annPoints": xy})
+
+
+def brt(folder):
+    pictures_in(folder / "frame")
+    (folder / "ground_truth").mkdir()
+    for name, xy in TRUTH.items():
+        savemat(folder / "ground_truth" / f"{name}.mat", {"loc": xy})
+
+
+def jhu(folder):
+    pictures_in(folder / "images")
+    write(folder / "image_labels.txt", "a,2,street,0,0\nb,0,street,0,1\n")
+    for name, xy in TRUTH.items():
+        write(folder / "gt" / f"{name}.txt", "".join(f"{x} {y} 9 9 1 0\n" for x, y in xy))
+
+
+def nwpu(folder):
+    pictures_in(folder / "images_part1")
+    save_picture(folder / "images_part5" / "unlabelled.jpg", RGB)
+    write(folder / "train.txt", "a 1 1\r\nb 1 0\r\n")
+    write(folder / "test.txt", "unlabelled\r\n")
+    write(folder / "jsons" / "b.json", '{"img_id": "b.jpg", "human_num": 0, "points": []}')
+    (folder / "mats").mkdir()
+    savemat(folder / "mats" / "a.mat", {"annPoints": HEADS})
+    return folder / "train.txt"
+
+
+def cvat(folder):
+    pictures_in(folder / "images")
+    write(
+        folder / "annotations.xml",
+        """<annotations><version>1.1</version>
+        <image id="0" name="a.jpg" width="96" height="64"><tag label="day"/>
+          <points label="head" points="90.50,10.25;12.00,48.00"/></image>
+        <image id="1" name="b.jpg" width="96" height="64"/></annotations>""",
+    )
+
+
+def label_studio(folder):
+    pictures_in(folder)
+    size = {"type": "keypointlabels", "original_width": 96, "original_height": 64}
+    result = [size | {"value": {"x": x / 0.96, "y": y / 0.64, "width": 1}} for x, y in HEADS]
+    skipped = {"result": [], "was_cancelled": True}
+    tasks = [
+        {
+            "data": {"img": "/data/upload/3/0a1b2c3d-a.jpg"},
+            "annotations": [{"result": result}, skipped],
+        },
+        {"data": {"image": "/data/local-files/?d=site%2Fb.jpg"}, "annotations": [{"result": []}]},
+    ]
+    write(folder / "project-3.json", json.dumps(tasks))
+
+
+def sheet(folder, text="image,x,y\na.jpg,90.5,10.25\nb.jpg,,\na.jpg,12,48\n"):
+    pictures_in(folder)
+    write(folder / "heads.csv", text)
+
+
+@pytest.mark.parametrize("layout", [shanghaitech, qnrf, brt, jhu, nwpu, cvat, label_studio, sheet])
+def test_each_format_gives_the_same_labels(layout, tmp_path):
+    path = layout(tmp_path) or tmp_path
+    write(tmp_path / "._a.jpg", "a Mac's resource fork")
+    assert read(path) == {"a.jpg": HEADS, "b.jpg": []}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffImage;X;Y\r\na.jpg;90,5;10,25\r\n;;\r\na.jpg;12;48\r\nb.jpg;;\r\n",
+        'Gate 3\n\nY (px), File name, X (px), note\n"10,25", a.JPG ,"90,5",hat\n48,a.JPG,12\n,b\n',
+        "image\tx\ty\nC:\\frames\\a.jpg\t9.05E+01\t10.250\n\nC:\\frames\\a.jpg\t12\t48\nb.jpg\n",
+    ],
+)
+def test_a_sheet_as_people_save_it(text, tmp_path):
+    sheet(tmp_path, text)
+    assert read(tmp_path) == {"a.jpg": HEADS, "b.jpg": []}
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("a.jpg,9,9", r"b.jpg has no labels in heads.csv"),
+        ("a.jpg,9,9\nb.jpg\nc.jpg,9,9", "there is no picture c.jpg"),
+        ("a.jpg,10,90\nb.jpg", "a.jpg: x and y are swapped"),
+        ("a.jpg,190,120\nb.jpg", "a.jpg: 1 of its 1 points lie outside"),
+        ("a.jpg,0.9,0.2\nb.jpg", "a.jpg: its points run from 0 to 1"),
+        ("a.jpg,9,nan", "line 2: x and y must be numbers"),
+        ("a.jpg,9,", "line 2: x and y must be numbers"),
+        ("a.jpg,9,5,10,25", "line 2: more cells than columns"),
+        ('a.jpg,"1,024",9', "line 2: 1,024 can be read two ways"),
+        ("a.jpg,9,9\n,9,9", "line 3: the image is missing"),
+    ],
+)
+def test_wrong_labels_are_refused_with_the_cause(rows, cause, tmp_path):
+    sheet(tmp_path, f"image,x,y\n{rows}")
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("layout", "file", "damage", "cause"),
+    [
+        (brt, "ground_truth/a.mat", None, "a.jpg has no label file"),
+        (brt, "ground_truth/a.mat", lambda data: data[:150], "a.mat is damaged"),
+        (brt, "ground_truth/a.mat", lambda data: b"", "a.mat is damaged"),
+        (brt, "frame/a.jpg", lambda data: data[:900], "a.jpg: the image is cut off"),
+        (jhu, "gt/a.txt", lambda data: data + b"7\n", "a.txt is damaged"),
+        (nwpu, "images_part1/a.jpg", None, "train.txt: there is no picture a"),
+        (cvat, "annotations.xml", lambda data: data[:90], "annotations.xml cannot be read"),
+        (cvat, "annotations.xml", lambda d: d.replace(b"<points", b"<box"), "a.jpg has a box"),
+        (cvat, "annotations.xml", lambda d: d.replace(b'"96"', b'"192"'), "labelled at 192×64"),
+        (label_studio, "project-3.json", lambda data: b"[{}]", "project-3.json is not Label"),
+        (
+            label_studio,
+            "project-3.json",
+            lambda data: data.replace(b'[{"result": []}]', b"[]"),
+            "b.jpg has no labels",
+        ),
+        (sheet, "heads.csv", lambda data: data.decode().encode("utf-16"), "save it again as UTF-8"),
+        (sheet, "heads.csv", None, "holds no labels"),
+    ],
+)
+def test_a_missing_or_damaged_file_is_refused_by_name(layout, file, damage, cause, tmp_path):
+    path, file = layout(tmp_path) or tmp_path, tmp_path / file
+    if damage:
+        file.write_bytes(damage(file.read_bytes()))
+    else:
+        file.unlink()
+    with pytest.raises(InputError, match=cause):
+        read(path)
+
+
+def test_training_and_test_pictures_are_never_mixed(tmp_path):
+    for part in ("train_data", "test_data"):
+        shanghaitech(tmp_path / part)
+    with pytest.raises(InputError, match="name one of test_data, train_data"):
+        read(tmp_path)
+
+
+def test_only_a_folder_without_labels_can_be_called_empty(tmp_path):
+    pictures_in(tmp_path / "empty")
+    assert read(tmp_path / "empty", no_people=True) == {"a.jpg": [], "b.jpg": []}
+    brt(tmp_path / "full")
+    with pytest.raises(InputError, match="has labels"):
+        read(tmp_path / "full", no_people=True)
+
+
+def test_cameras_may_use_the_same_file_names(tmp_path):
+    for camera in ("north", "south"):
+        save_picture(tmp_path / camera / "1.jpg", RGB)
+    write(tmp_path / "heads.csv", "image,x,y\nnorth/1.jpg,5,6\nsouth\\1.jpg,7,8")
+    assert read(tmp_path) == {"north/1.jpg": [[5, 6]], "south/1.jpg": [[7, 8]]}
+    write(tmp_path / "heads.csv", "image,x,y\n1.jpg,5,6")
+    with pytest.raises(InputError, match="name its folder too"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+@pytest.mark.parametrize("labelled", ["upright", "as stored"])
+def test_labels_follow_a_picture_that_exif_turns(orientation, labelled, tmp_path):
+    stored, exif = np.zeros_like(RGB), Image.Exif()
+    stored[8:14, 86:92], exif[0x112] = 255, orientation
+    save_picture(tmp_path / "a.jpg", stored, exif=exif)
+    upright = {5: (11, 89), 6: (53, 89), 7: (53, 7), 8: (11, 7)}[orientation]
+    x, y = upright if labelled == "upright" else (89, 11)
+    write(tmp_path / "heads.csv", f"image,x,y\na.jpg,{x},{y}")
+    (sample,) = Pictures(read_labels(tmp_path))
+    assert sample.xy_px.tolist() == [list(upright)]
+    assert sample.rgb[upright[::-1]].min() > 200
+
+
+def test_what_count_writes_for_cvat_is_read_back(tmp_path):
+    truth = {'gate <1> & "é".jpg': HEADS, "empty.jpg": []}
+    replies = []
+    for name, xy in truth.items():
+        save_picture(tmp_path / name, RGB)
+        fields = {"count": len(xy), "points": xy, "scores": [1] * len(xy), "model": "m"}
+        replies.append((name, CountReply(width=96, height=64, **fields)))
+    write_cvat(tmp_path / "counted.xml", replies)
+    assert read(tmp_path) == truth
+
+
+def test_only_the_allowance_stays_in_memory(tmp_path):
+    labels = read_labels(write_dots(tmp_path, 5, width=400, height=400))
+    pictures = Pictures(labels, Allowance(1))
+    assert sum(pictures[i].rgb is pictures[i].rgb for i in range(5)) == 2**20 // (400 * 400 * 3)
+
+
+def test_small_frames_are_enlarged_with_their_labels(tmp_path):
+    sheet(tmp_path)
+    sample = Pictures(read_labels(tmp_path), min_pixels=4 * 96 * 64)[0]
+    assert (sample.rgb.shape, (sample.xy_px / 2).tolist()) == ((128, 192, 3), HEADS)
+
+
+def test_the_split_depends_on_names_alone(tmp_path):
+    labels = read_labels(write_dots(tmp_path, 10))
+    training, validation = split(labels, 0.2)
+    assert (len(training), len(validation)) == (8, 2)
+    assert split(labels[::-1], 0.2) == (training, validation)
+
+
+def test_the_public_sets_are_read_as_they_are(data):
+    for folder, pictures, people in [
+        ("shanghaitech/part_A/train_data", 300, 162_413),
+        ("beijing_brt/train", 80, 1115),
+    ]:
+        labels = read_labels(data / folder)
+        assert (len(labels), sum(len(label.xy_px) for label in labels)) == (pictures, people)
