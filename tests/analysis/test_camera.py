@@ -30,6 +30,7 @@ def levels(camera):
         ({"zones": [{"id": f"z{n}"} for n in range(65)]}, "at most 64"),
         ({"masks": [[[0, 0], [1, 1], [1, 0], [0, 1]]]}, "crosses itself"),
         (zone(polygon=[[0, 0], [0.5, 0.5], [1, 1]]), "collinear"),
+        (zone(polygon=[[0, 0], [1, 1], [0, 0]]), "collinear"),
         (zone(polygon=[[0, 0], [640, 0], [640, 480]]), "divide pixels"),
         (zone(polygon=SQUARE, area_m2=10), "would read a crush as safe"),
         (zone(rules=[{"metric": "density", "warning": 2}]), "calibration or area_m2"),

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowdwatch.analysis.hotspot import Border
+from crowdwatch.analysis.overlay import floor_plan, preview
 from tests.support.crowds import (
     POSE,
     camera_with,
@@ -152,3 +153,37 @@ def test_a_pile_of_heads_is_counted_in_bounded_memory():
     zone = read(camera_with(calibration=POSE), heads).zones["all"]
     assert zone.count == 50_000
     assert zone.peak_density > 9
+
+
+@given(
+    height=st.floats(2, 150),
+    tilt=st.floats(0, 90),
+    hfov=st.floats(2, 160),
+    size=st.sampled_from([(1, 1), (320, 240), (7680, 1080), (1080, 1920)]),
+    min_head_px=st.sampled_from([0, 8]),
+    seed=st.integers(0, 999),
+)
+def test_any_valid_camera_gives_finite_figures(height, tilt, hfov, size, min_head_px, seed):
+    random = np.random.default_rng(seed)
+    shapes = [shapely.MultiPoint(random.integers(0, 5, (7, 2)) / 4).convex_hull for _ in range(3)]
+    mask, *outlines = [shapely.get_coordinates(shape).tolist() for shape in shapes]
+    rules = [{"metric": "pressure", "warning": 1}]
+    camera = camera_with(
+        calibration={"camera_height_m": height, "tilt_deg": tilt, "hfov_deg": hfov},
+        masks=[mask],
+        zones=[
+            {"id": f"z{n}", "polygon": p, "rules": rules} for n, p in enumerate([*outlines, None])
+        ],
+    )
+    fields = {"image_size": size, "min_head_px": min_head_px}
+    frames = [
+        observe(
+            n, random.integers(0, 21, (60, 2)) / 20, flow=random.normal(0, 0.05, (60, 2)), **fields
+        )
+        for n in range(3)
+    ]
+    for zone in run(camera, frames).readings[-1].zones.values():
+        assert 0 <= zone.coverage <= 1
+        assert all(np.isfinite(value) for _, value in zone if isinstance(value, float))
+    assert preview(camera.calibration, size).camera_height_m == round(height, 2)
+    assert list(floor_plan(camera, size, frames[0].heads, min_head_px).zones) == ["z0", "z1", "z2"]

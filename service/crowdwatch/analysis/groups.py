@@ -1,7 +1,7 @@
 """People who stand close together and stay.
 
-Each frame's heads are linked into clusters, and a cluster is followed by the heads that it shares
-with the last one. Nobody is followed singly, so missed and flickering heads do no harm. A cluster
+Each frame's heads are linked into clusters, and a cluster is followed by the floor that it shares
+with an earlier one. Nobody is followed singly, so missed and flickering heads do no harm. A cluster
 is passing by while many of its heads shift by one and the same walking step.
 """
 
@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from crowdwatch.analysis.neighbours import Index, Neighbours, tree_of
+from crowdwatch.analysis.neighbours import LINK_M, Index, Neighbours
 from crowdwatch.analysis.passing import walking_axes
 from crowdwatch.analysis.pose import Array
 from crowdwatch.analysis.reading import Group
@@ -24,10 +24,8 @@ MIN_SIZE = 3
 STAY_S = 5.0
 """How long a cluster must stay to be a group."""
 FORGET_S = 3.0
-MATCH_M = 1.0
 BASELINE_S = 0.45
 """The shortest time over which a walking step stands out from jitter."""
-SAMPLE, VOTERS = 20, 100
 LARGE_CROWD = 100
 """From this many heads on, a vote on who is passing is costly, and one each `STEADY_S` will do."""
 STEADY_S = 3.0
@@ -87,17 +85,12 @@ def follow(
     parents: dict[int, tuple[Track, bool]] = {}
     axes: list[complex] | None = None
     if len(earlier) and len(members):
-        before = tree_of(to_floor(earlier[:, :2] / 65535))
-        # A sample of each cluster speaks for it.
-        voting = due and (len(members) < LARGE_CROWD or unvoted_s >= STEADY_S)
-        stride = sizes // (VOTERS if voting else SAMPLE) + 1
-        asked = np.arange(len(members)) % stride[cluster] == 0
-        xy_m, speaks_for = neighbours.xy_m[members[asked]], cluster[asked]
-        gaps_m, nearest = before.query(xy_m, distance_upper_bound=MATCH_M)
-        matched = gaps_m <= MATCH_M
-        parents = _parents(memory.tracks, speaks_for[matched], earlier[nearest[matched], 2])
-        if voting:
-            axes = walking_axes(before, xy_m, speaks_for, gaps_m, since_s)
+        before_m, xy_m = to_floor(earlier[:, :2] / 65535), neighbours.xy_m.take(members, axis=0)
+        track_in = dict(zip(_squares(before_m), earlier[:, 2].tolist(), strict=True))
+        shared = Counter(zip(cluster.tolist(), map(track_in.get, _squares(xy_m)), strict=True))
+        parents = _parents(memory.tracks, shared)
+        if due and (len(members) < LARGE_CROWD or unvoted_s >= STEADY_S):
+            axes = walking_axes(before_m, xy_m, cluster, since_s)
 
     tracks, next_id = [], memory.next_id
     for index in range(len(sizes)):
@@ -109,7 +102,7 @@ def follow(
         tracks.append(track)
 
     heads = np.empty((len(members), 3), "<u2")
-    heads[:, :2], heads[:, 2] = image_xy[members] * 65535, cluster
+    heads[:, :2], heads[:, 2] = image_xy.take(members, axis=0) * 65535, cluster
     found = _gatherings(tracks, image_xy, members, sizes.tolist(), 0 if due else since_s)
     if not due:
         return Memory(memory.tracks, memory.heads, since_s, unvoted_s, next_id), found
@@ -124,18 +117,29 @@ def follow(
     return Memory(tuple(tracks), b"".join(remembered), 0, unvoted_s, next_id), found
 
 
+def _squares(xy_m: Array) -> list[int]:
+    """The square of the floor that each person stands in."""
+    squares: list[int] = np.floor(xy_m / LINK_M).dot((1e6, 1)).astype(np.int64).tolist()
+    return squares
+
+
 def _parents(
-    tracks: tuple[Track, ...], cluster: Index, track: NDArray[np.uint16]
+    tracks: tuple[Track, ...], shared: Counter[tuple[int, int | None]]
 ) -> dict[int, tuple[Track, bool]]:
-    """Each cluster's earlier track, and whether it keeps the id, as the larger of a split does."""
+    """Each cluster's earlier track, and whether it keeps the id, as the larger of a split does.
+
+    `shared` counts each cluster's heads by the track that their square held before.
+    """
+    # Weighted by the stay, so that a group keeps its id when newcomers join it.
+    claims = [
+        (-heads * (1 + tracks[parent].stayed_s), child, parent, heads)
+        for (child, parent), heads in shared.items()
+        if parent is not None
+    ]
     parents: dict[int, tuple[Track, bool]] = {}
     taken = set()
-    shared = Counter(zip(cluster.tolist(), track.tolist(), strict=True))
-    # Weighted by the stay, so that a group keeps its id when newcomers join it.
-    for (child, parent), heads in sorted(
-        shared.items(), key=lambda pair: -pair[1] * (1 + tracks[pair[0][1]].stayed_s)
-    ):
-        if heads >= 2 and child not in parents:
+    for _, child, parent, heads in sorted(claims):
+        if child not in parents and (heads >= 2 or parent not in taken):
             parents[child] = (tracks[parent], parent not in taken)
             taken.add(parent)
     return parents
@@ -145,10 +149,11 @@ def _aged(track: Track, elapsed_s: float, vote: complex | None, unvoted_s: float
     age_s, axis = track.age_s + elapsed_s, complex(*track.axis)
     if vote is not None:
         axis += (vote - axis) * min(1, unvoted_s / min(age_s, STEADY_S))
+        axis = complex(round(axis.real, 3), round(axis.imag, 3))
     # A group that walks off is forgotten within a few seconds, however long it stood.
     stayed_s = track.stayed_s + (-2 * elapsed_s if abs(axis) > PASSING else elapsed_s)
     stayed_s = min(max(stayed_s, 0), 2 * STAY_S)
-    return Track(track.id, age_s, stayed_s, 0, (round(axis.real, 3), round(axis.imag, 3)))
+    return Track(track.id, age_s, stayed_s, 0, (axis.real, axis.imag))
 
 
 def _gatherings(
@@ -156,7 +161,7 @@ def _gatherings(
 ) -> Gatherings:
     label = np.zeros(len(image_xy), np.intp)
     groups: list[Group] = []
-    corners = (image_xy[members] * 10_000).astype(np.int32)
+    corners = (image_xy.take(members, axis=0) * 10_000).astype(np.int32)
     for track, size, end in zip(tracks, sizes, accumulate(sizes), strict=True):
         if track.stayed_s >= STAY_S:
             outline = cv2.convexHull(corners[end - size : end]).reshape(-1, 2) / 10_000

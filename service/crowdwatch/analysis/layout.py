@@ -72,7 +72,7 @@ class Layout:
     """The floor on which people can be counted."""
 
     def locate(self, heads: NDArray[np.float32]) -> People:
-        image_xy = np.clip(heads.reshape(-1, 2) + _NUDGE, _NUDGE, 1 - _NUDGE)
+        image_xy = (heads.reshape(-1, 2) + _NUDGE).clip(1e-8, 1 - 1e-8)
         index = np.arange(len(image_xy))
         if self.masks is not None:
             index = index[~_contains(self.masks, image_xy)]

@@ -31,9 +31,11 @@ class Neighbours:
     @classmethod
     def among(cls, xy_m: Array) -> "Neighbours":
         kept = _physically_possible(xy_m)
-        first, second = kept[tree_of(xy_m[kept]).query_pairs(LINK_M, output_type="ndarray").T]
+        pairs = tree_of(xy_m.take(kept, axis=0)).query_pairs(LINK_M, output_type="ndarray")
+        first, second = kept[pairs[:, 0]], kept[pairs[:, 1]]
         at = as_complex(xy_m)
-        close = np.abs(at[first] - at[second]) <= RADIUS_M
+        apart = at[first] - at[second]
+        close = (apart.real**2 + apart.imag**2 <= RADIUS_M**2).nonzero()[0]
         return cls(xy_m, (first, second), (first[close], second[close]))
 
     def sum_within_radius(self, values: Array) -> Array:
@@ -56,7 +58,7 @@ class Neighbours:
             while ((jumped := root[root[root]]) != root).any():
                 root = jumped
             first, second = root[first], root[second]
-            apart = first != second
+            apart = (first != second).nonzero()[0]
             first, second = first[apart], second[apart]
         return root
 

@@ -9,36 +9,39 @@ import math
 
 import cv2
 import numpy as np
-from scipy.spatial import cKDTree
 
 from crowdwatch.analysis.neighbours import Index, as_complex, tree_of
 from crowdwatch.analysis.pose import Array
 
 SLOWEST_M_S, FASTEST_M_S = 0.5, 2.4
 STILL_M = 0.12
+VOTERS = 100
 MAX_INTERVAL_S = 1.6
 AGREEMENT = (0.2, 0.6)
 """The shares of a cluster that take the same step, from no sign of a stream to certainty."""
 
 
-def walking_axes(
-    before: cKDTree, xy_m: Array, cluster: Index, gaps_m: Array, since_s: float
-) -> list[complex]:
+def walking_axes(before_m: Array, xy_m: Array, cluster: Index, since_s: float) -> list[complex]:
     """For each cluster, the direction that its people walk in, as long as it is certain (0 to 1).
 
-    The angle is doubled, so that the two directions of a corridor agree. `gaps_m` is each head's
-    distance from the nearest one `before`.
+    The angle is doubled, so that the two directions of a corridor agree. `cluster` is sorted.
     """
     sizes = np.bincount(cluster)
     axes = [0j] * len(sizes)
+    if since_s > MAX_INTERVAL_S:
+        return axes
+    asked = np.arange(len(cluster)) % (sizes // VOTERS + 1)[cluster] == 0
+    xy_m, cluster, before = xy_m[asked], cluster[asked], tree_of(before_m)
+    sizes = np.bincount(cluster)
+    gaps_m, _ = before.query(xy_m, distance_upper_bound=STILL_M)
     restless = np.bincount(cluster, gaps_m > STILL_M) > 0.4 * sizes
-    if since_s > MAX_INTERVAL_S or not restless.any():
+    if not restless.any():
         return axes
     voting = restless[cluster]
     xy_m, ballot = xy_m[voting], (restless.cumsum() - 1)[cluster[voting]]
     reach_m, cell_m = FASTEST_M_S * since_s, 0.1 + 0.15 * since_s
     pairs = tree_of(xy_m).sparse_distance_matrix(before, reach_m, output_type="ndarray")
-    step = (as_complex(xy_m)[pairs["i"]] - as_complex(before.data)[pairs["j"]]) / cell_m
+    step = (as_complex(xy_m)[pairs["i"]] - as_complex(before_m)[pairs["j"]]) / cell_m
 
     half = math.ceil(reach_m / cell_m) + 1
     side = 2 * half

@@ -70,7 +70,7 @@ class Scene:
         else:
             to_floor = partial(transform, layout.heads_to_floor)
             placed = np.flatnonzero(people.on_floor)
-            image_xy, xy_m = people.image_xy[placed], people.floor_xy_m[placed]
+            image_xy, xy_m = people.image_xy.take(placed, 0), people.floor_xy_m.take(placed, 0)
         neighbours = Neighbours.among(xy_m)
         # Heads remembered under another calibration may lie anywhere, even on the horizon.
         memory = state.groups

@@ -1,6 +1,7 @@
 """Takes the secrets out of a camera's address, and puts them back to connect."""
 
 import re
+import string
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
@@ -18,11 +19,13 @@ _HOST = re.compile(rf"(?:{_IP}|\w[\w.-]*)(?::\d{{1,5}})?(?=[/?]|$)", re.ASCII)
 _CERTAIN_HOST = re.compile(rf"(?:{_IP}(?::\d+)?|[\w.-]+:(?:80|443|554|8080|8554))(?=[/?]|$)")
 _QUERY = re.compile(r"/[^?&]*[?&]\w+=")
 # Some recorders separate parameters with underscores: /user=a_password=b_channel=1.sdp
+_NEXT = r"&[\w.-]+=|[_;/](?:channel|stream|user)\w*=|$"
 _SECRET_PARAMETER = re.compile(
     r"(?<=[?&;/_])([a-z-]{0,20}(?:pass(?:word|wd|code|phrase)?|pas|pwd?|psw|secret|token|key|auth"
-    r"|authorization|signature|sig|credentials?)|p)=(.+?)(?=&|[_;/](?:channel|stream|user)\w*=|$)",
+    rf"|authorization|signature|sig|credentials?)|p)=(?!{_NEXT})(.+?)(?={_NEXT})",
     re.IGNORECASE,
 )
+_SENT_AS_TYPED = string.punctuation.replace("#", "")
 
 
 class SplitUrl(NamedTuple):
@@ -88,7 +91,7 @@ def join_secrets(parts: SplitUrl) -> str:
 
     def reveal(match: re.Match[str]) -> str:
         value = parts.parameters.get(match[1], match[2])
-        return f"{match[1]}={quote(value, safe='%+/:@!$()*,;=?')}"
+        return f"{match[1]}={quote(value, safe=_SENT_AS_TYPED)}"
 
     scheme, _, rest = _SECRET_PARAMETER.sub(reveal, parts.url).partition("://")
     if parts.username or parts.password:
