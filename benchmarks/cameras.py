@@ -153,7 +153,10 @@ def trial(side, urls, cores, seconds):
         if done_s > start_s
     )
     held = len(readings) == len(urls) and oldest_s < MAX_AGE_S
-    return Trial(held, (busy_s - busy_before_s) / (end_s - start_s) / len(urls), memory_mb)
+    # A side that falls behind is charged only for the readings that it gave.
+    given = sum(done_s > start_s for times in readings.values() for _, done_s in times)
+    camera_seconds = (end_s - start_s) * len(urls) if held else max(given, 1)
+    return Trial(held, (busy_s - busy_before_s) / camera_seconds, memory_mb)
 
 
 def most_held(holds, guess):

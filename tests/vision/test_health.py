@@ -164,6 +164,12 @@ def test_a_repeated_picture_is_frozen(tmp_path, encoder):
     assert (set(seen[:8]), set(seen[22:30]), seen[-1]) == ({"ok"}, {"frozen"}, "ok")
 
 
+def test_a_picture_that_the_encoder_keeps_polishing_is_frozen():
+    speckled = np.where(NOISE[:240, :320] > 2.2, HALL + 1, HALL)
+    seen = watch(Frame((HALL, speckled)[s % 2], s, keyframes=1) for s in range(32))
+    assert (seen[20], seen[-1]) == ("ok", "frozen")
+
+
 def test_a_clock_that_ticks_over_a_frozen_picture_does_not_hide_it():
     frames = (Frame(captioned(HALL, f"10:00:{second:02}"), second) for second in range(12))
     assert watch(frames)[-1] == "frozen"

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowdwatch.vision.source_decoder import LazyDecoder
-from crowdwatch.vision.source_sampler import Sampler
+from crowdwatch.vision.source_sampler import Backlog, Sampler
 from crowdwatch.vision.source_stream import SourceError, nvdec
 from tests.support.rtsp import lively, write_clip
 
@@ -33,6 +33,19 @@ def test_keyframes_alone_serve_when_they_come_often_enough(fps, gop):
 
 def test_at_twice_the_keyframe_rate_half_of_each_group_is_never_decoded():
     assert max(index % 25 for index in picked(2, 25, jitter_s=0.01)) <= 13
+
+
+def test_the_rush_after_a_hold_up_is_passed_over():
+    backlog = Backlog()
+    arrivals_s = [max(index / 25, 4.0) if index >= 25 else index / 25 for index in range(150)]
+    late = [index for index, now_s in enumerate(arrivals_s) if backlog.holds(now_s, index / 25)]
+    assert late == list(range(25, 107))
+
+
+@pytest.mark.parametrize(("stated_gap_s", "most_late"), [(2, 0), (0.04, 10)])
+def test_a_slow_camera_is_read_even_with_false_timestamps(stated_gap_s, most_late):
+    backlog = Backlog()
+    assert sum(backlog.holds(2 * n, stated_gap_s * n) for n in range(30)) <= most_late
 
 
 def play(path, wanted, taken=None, motion=False, start=0, hwaccel=None):

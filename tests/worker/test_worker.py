@@ -15,6 +15,7 @@ from crowdwatch.analysis.camera import Camera
 from crowdwatch.analysis.reading import Reading, ZoneReading
 from crowdwatch.errors import UnavailableError
 from crowdwatch.settings import Settings
+from crowdwatch.vision import source_stream
 from crowdwatch.vision.detector import Detector
 from crowdwatch.vision.heads import Heads
 from crowdwatch.vision.images import decode_image
@@ -108,6 +109,21 @@ def test_dead_cameras_are_offline_and_hold_up_no_other(store, rtsp_server, tcp_s
         expect(store, "gate", "ok")
         server.kill()
         assert len(expect(store, "gate", "offline").heads) == 0
+
+
+def test_a_camera_that_talks_but_sends_no_picture_is_reconnected(store, tcp_server, monkeypatch):
+    monkeypatch.setattr(source_stream, "TIMEOUT_S", 1)
+
+    def trickle(connection, done):
+        mjpeg(lambda: lively(10))(connection, done)
+        connection.sendall(b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: 9999\r\n\r\n")
+        while not done.wait(0.1):
+            connection.sendall(b"x")
+
+    store.cameras.create(Camera(id="gate", url=f"http://127.0.0.1:{tcp_server(trickle)}/"))
+    with working(store):
+        expect(store, "gate", "offline")
+        expect(store, "gate", "ok")
 
 
 def test_changes_apply_live_and_a_deleted_camera_leaves_nothing(store, add_camera, tmp_path):

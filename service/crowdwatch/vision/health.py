@@ -15,7 +15,7 @@ from crowdwatch.vision.video_frames import Frame
 
 _Place = Literal["same", "similar", "hidden", "shifted", "crept", "other"]
 
-_DARK = 18
+_DARK = 20
 """The grey level under which nine tenths of the picture must lie for it to be too dark."""
 _MAX_SHIFT = 0.025
 _LOOK_EVERY_S = 1.0
@@ -73,7 +73,8 @@ class Health:
             return reference
         self._next_follow_s = now_s + _FOLLOW_EVERY_S
         cleared = reference.anchor.crowded and view.people.mean() < 0.25
-        return Reference(view if cleared else reference.anchor, view)
+        reshaped = view.aspect != reference.anchor.aspect
+        return Reference(view if cleared or reshaped else reference.anchor, view)
 
 
 def _obscured(view: View, reference: Reference | None) -> str | None:

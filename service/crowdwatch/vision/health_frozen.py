@@ -74,4 +74,6 @@ class Stillness:
                 self._noises = 0
                 self._frozen |= now.time_s - changed.time_s >= _ACROSS_KEYFRAME_S
             self._frozen |= now.time_s - self._differed_s >= self._identical_s
+            # Some encoders keep polishing a still picture, and never send the same one twice.
+            self._frozen |= now.time_s - changed.time_s >= 2.5 * self._identical_s
         return self._frozen

@@ -1,6 +1,7 @@
 """A live camera: a thread that stays connected, and the newest frame on demand."""
 
 import logging
+import math
 import random
 import threading
 import time
@@ -24,7 +25,7 @@ from crowdwatch.settings import Settings
 from crowdwatch.vision.simulator import SimulatedCamera
 from crowdwatch.vision.source_decoder import Capture, LazyDecoder
 from crowdwatch.vision.source_policy import check_source
-from crowdwatch.vision.source_sampler import Sampler
+from crowdwatch.vision.source_sampler import Backlog, Sampler
 from crowdwatch.vision.source_stream import (
     SILENT,
     Cause,
@@ -40,6 +41,7 @@ logger = logging.getLogger(__name__)
 
 _KEYFRAME_WAIT_S = 20
 _PROBE_S = 15
+_STUCK_PATIENCES = 4
 
 
 def retry_after_s(cause: Cause, failures: int) -> float:
@@ -67,6 +69,7 @@ class Source:
         self._sampler = Sampler(camera.fps)
         self._take: Callable[[], Capture | None] = lambda: None
         self._heard_s = time.monotonic()
+        self._attempt_s = math.inf
         self._has_played = False
         self._failures = self._keyframes = 0
         self._closed = threading.Event()
@@ -78,6 +81,9 @@ class Source:
     def close(self) -> None:
         """Returns at once. The thread ends with its next packet or time-out."""
         self._closed.set()
+
+    def running(self) -> bool:
+        return self._thread.is_alive()
 
     def take(self) -> Capture | None:
         """Decodes the newest sampled frame, once. Raises `SourceError` if it is damaged."""
@@ -91,9 +97,15 @@ class Source:
             return "offline", SILENT
         return None if self._has_played else ("connecting", None)
 
+    def stuck(self) -> bool:
+        """FFmpeg waits for ever on a peer that keeps talking but sends no picture."""
+        silent_s = time.monotonic() - max(self._heard_s, self._attempt_s)
+        return silent_s > _STUCK_PATIENCES * patience_s(self._camera)
+
     def _run(self) -> None:
         while not self._closed.is_set():
-            error = self._attempt()
+            self._attempt_s = time.monotonic()
+            error, self._attempt_s = self._attempt(), math.inf
             if error is None:
                 continue
             if self.error is None or self.error.cause != error.cause:
@@ -133,18 +145,24 @@ class Source:
         stream, motion = container.streams.video[0], self._camera.needs_motion
         decoder = LazyDecoder(stream, motion=motion, keyframes=self._keyframes)
         untimed = container.format.name == "mpjpeg"
-        usable_s, played = time.monotonic(), False
+        usable_s, played, backlog = time.monotonic(), False, Backlog()
         for packet in packets:
             if self._closed.is_set() or not packet.size:
                 break
-            self._heard_s = now_s = time.monotonic()
+            now_s = time.monotonic()
+            if played and now_s - self._heard_s > patience_s(self._camera):
+                # What waited in the network's buffers meanwhile would pass for new.
+                raise SourceError("timeout", SILENT)
+            self._heard_s = now_s
             if not decoder.accepts(packet):
                 if now_s - usable_s > _KEYFRAME_WAIT_S:
                     raise SourceError("format", "the stream sends no keyframes")
                 continue
             if untimed:
                 packet.pts = packet.dts = None  # FFmpeg assumes 25 frames a second.
-            wanted = self._sampler.picks(now_s, packet.is_keyframe)
+            stamp_s = None if packet.dts is None else packet.dts * float(stream.time_base or 0)
+            late = backlog.holds(now_s, stamp_s)
+            wanted = not late and self._sampler.picks(now_s, packet.is_keyframe)
             decoder.push(packet, now_s, wanted=wanted)
             usable_s, played, self._keyframes = now_s, True, decoder.keyframes
             if wanted:

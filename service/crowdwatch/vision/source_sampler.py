@@ -31,3 +31,23 @@ class Sampler:
         wait_s = self._keyframe_s + self._gop_s - now_s
         often_enough = self._gop_s < 1.1 * self._period_s
         return -slack_s <= wait_s <= (self._gop_s if often_enough else slack_s)
+
+
+class Backlog:
+    """Spots the rush of old frames that follows a hold-up, since they arrive as if new."""
+
+    def __init__(self) -> None:
+        self._last: tuple[float, float] | None = None
+        self._until_s = -math.inf
+
+    def holds(self, now_s: float, stamp_s: float | None) -> bool:
+        """Whether the frame that arrives now, with the camera's timestamp, is part of it."""
+        if stamp_s is None:
+            return False
+        if self._last:
+            gap_s, stated_gap_s = now_s - self._last[0], stamp_s - self._last[1]
+            # Once in a while at most, or a camera with false timestamps would never be read.
+            if gap_s - max(stated_gap_s, 0) > 1 and now_s > self._until_s + 5:
+                self._until_s = now_s + 0.25
+        self._last = now_s, stamp_s
+        return now_s < self._until_s

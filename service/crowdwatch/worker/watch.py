@@ -1,12 +1,12 @@
 """One camera that this worker holds: from its source to the store."""
 
-import logging
 import math
 import threading
 import time
 from collections import deque
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from crowdwatch.analysis.camera import Camera
@@ -21,12 +21,10 @@ from crowdwatch.vision.health import Health
 from crowdwatch.vision.health_reference import Reference
 from crowdwatch.vision.source import Source
 from crowdwatch.vision.source_decoder import Capture
-from crowdwatch.vision.source_stream import SourceError
+from crowdwatch.vision.source_stream import SILENT, SourceError
 from crowdwatch.worker.inference import Inference
 from crowdwatch.worker.observer import Observer
 from crowdwatch.worker.pictures import Pictures, small_jpeg
-
-logger = logging.getLogger(__name__)
 
 _REPEAT_STATUS_S = 0.9
 _GRACE_S = 4
@@ -34,6 +32,7 @@ _GRACE_S = 4
 _SAVE_VIEW_S = 600
 _RATE_WINDOW_S = 10
 _URGENT_WEIGHT = 3
+_MAX_ABANDONED = 2
 
 
 def _connection(entry: Entry[Camera]) -> object:
@@ -60,13 +59,16 @@ class Watch:
         self._entry, self._store, self._inference, self._clock = entry, store, inference, clock
         self._observer = Observer(entry.item, inference.detector, clock)
         self._pictures = Pictures()
-        self._source = Source(
+        self._new_source = partial(
+            Source,
             entry.item,
             self._offer,
             media_dir=media_dir,
             trusted=entry.origin == "config",
             hwaccel=inference.hwaccel,
         )
+        self._source = self._new_source()
+        self._abandoned: list[Source] = []
         self._lock = threading.Lock()
         self._report = CameraReport(target_fps=entry.item.fps)
         self._started_s = self._served_s = time.monotonic()
@@ -104,6 +106,7 @@ class Watch:
             self._epoch, self._saved = view_epoch, (reference, time.monotonic())
         self.lease = lease
         self._save_view(lease, view_epoch)
+        self._replace_stuck_source()
         now_s = time.monotonic()
         trouble = self._source.trouble()
         if not trouble and (fault := self._fault) and now_s - fault[1] > _GRACE_S:
@@ -156,6 +159,16 @@ class Watch:
     def charge(self, busy_s: float) -> None:
         self._report.busy_s_total += busy_s
         self.cost_s = _smoothed(self.cost_s, busy_s)
+
+    def _replace_stuck_source(self) -> None:
+        """A thread cannot be stopped inside FFmpeg, so it is left to end with its connection."""
+        self._abandoned = [source for source in self._abandoned if source.running()]
+        if (old := self._source).stuck() and len(self._abandoned) < _MAX_ABANDONED:
+            old.close()
+            self._abandoned.append(old)
+            self._source = new = self._new_source()
+            new.reconnects, new.error = old.reconnects + 1, SourceError("timeout", SILENT)
+            new.start()
 
     def _offer(self) -> None:
         self._report.dropped_total += self._waiting
