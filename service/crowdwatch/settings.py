@@ -7,7 +7,7 @@ from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from crowdwatch.errors import InputError, explain
@@ -47,6 +47,13 @@ class Settings(BaseSettings):
     mqtt_url: SecretStr | None = None
     mqtt_prefix: str = "crowdwatch"
     heartbeat_url: SecretStr | None = None
+
+    @field_validator("redis_url", "api_key", "metrics_key", "secret_key")
+    @classmethod
+    def _trim(cls, secret: SecretStr | None) -> SecretStr | None:
+        """Secrets that come from files end in a newline, and a blank key must let nobody in."""
+        text = secret.get_secret_value().strip() if secret else ""
+        return SecretStr(text) if text else None
 
     @cached_property
     def site_timezone(self) -> tzinfo:

@@ -48,7 +48,7 @@ def test_only_pages_and_the_schema_are_outside_the_schema(app):
 
 
 def test_the_key_is_checked_before_the_body(stranger):
-    reply = stranger.post("/cameras", content=b"{" * 2**21)
+    reply = stranger.post("/cameras", content=b"{" * 2**22)
     assert "Bearer" in refused(reply, 401)
     assert reply.headers["www-authenticate"] == "Bearer"
 

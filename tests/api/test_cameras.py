@@ -1,6 +1,9 @@
+import math
+
 import pytest
 
-from crowdwatch.analysis.camera import Camera
+from crowdwatch.analysis.camera import MAX_MASKS, MAX_ZONES, Camera
+from crowdwatch.analysis.definition import MAX_VERTICES
 from tests.support.processes import free_port
 from tests.support.web import refused
 
@@ -161,3 +164,11 @@ def test_a_calibration_can_be_previewed(client):
     assert preview["grid"] and all(f["head"][1] < f["feet"][1] for f in preview["figures"])
     crooked = {"corners": CORNERS, "sides_m": [5, 5, 9, 5]}
     assert "diagonal" in refused(client.post("/calibration/corners", json=crooked), 422)
+
+
+def test_the_largest_camera_fits_the_limits_on_bodies(client):
+    turns = [2 * math.pi * n / MAX_VERTICES for n in range(MAX_VERTICES)]
+    ring = [[0.5 + math.cos(turn) / 30, 0.5 + math.sin(turn) / 30] for turn in turns]
+    zones = [{"id": f"z{n}", "polygon": ring} for n in range(MAX_ZONES)]
+    reply = client.post("/cameras", json=GATE | {"zones": zones, "masks": [ring] * MAX_MASKS})
+    assert client.put("/cameras/gate", json=reply.json()).status_code == 200

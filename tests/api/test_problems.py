@@ -18,8 +18,9 @@ JSON = {"Content-Type": "application/json"}
         (b'{"id": "a", "url": "simulated://demo", "name": "\\ud800"}', 400, "not valid JSON"),
         (b'{"id": "\xff"}', 400, "not valid JSON"),
         (b"[" * 500_000, 400, "nested deeper"),
-        (b" " * (2**20 + 1), 413, "1 MiB"),
-        (iter([b" " * 2**19] * 3), 413, "1 MiB"),
+        (b" " * (2**21 + 1), 413, "2 MiB"),
+        (iter([b" " * 2**20] * 3), 413, "2 MiB"),
+        (b'{"zones": [' + b"0," * 500_000 + b"0]}", 413, "60,000 values"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -5,8 +5,10 @@ from typing import Any
 
 from fastapi import HTTPException, Request
 from pydantic_core import from_json
+from starlette.requests import ClientDisconnect
 
-MAX_JSON_BYTES = 2**20
+MAX_JSON_BYTES = 2 * 2**20
+MAX_VALUES = 60_000
 
 
 class LimitedRequest(Request):
@@ -17,16 +19,23 @@ class LimitedRequest(Request):
     async def stream(self) -> AsyncGenerator[bytes, None]:
         self._check(int(self.headers.get("content-length", 0)))
         size = 0
-        async for chunk in super().stream():
-            size += len(chunk)
-            self._check(size)
-            yield chunk
+        try:
+            async for chunk in super().stream():
+                size += len(chunk)
+                self._check(size)
+                yield chunk
+        except ClientDisconnect:
+            raise HTTPException(400, "the connection closed before the body ended") from None
 
     async def json(self) -> Any:
+        body = (await self.body()).removeprefix(b"\xef\xbb\xbf")
+        # Each wrong value costs an error, so their number bounds how long a refusal takes.
+        if body.count(b",") > MAX_VALUES:
+            raise HTTPException(413, f"the body has more than the limit of {MAX_VALUES:,} values")
         # Unlike the standard library's parser, this one bounds nesting, and refuses NaN and
         # half surrogates, which could not be written again.
         try:
-            return from_json((await self.body()).removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+            return from_json(body, allow_inf_nan=False)
         except ValueError as error:
             cause = str(error).replace("recursion limit exceeded", "nested deeper than 200 levels")
             raise HTTPException(400, f"the body is not valid JSON: {cause}") from None

@@ -44,9 +44,9 @@ class Gate:
         # Known without Redis, so that `POST /count` works while that is away.
         self._own_keys: dict[str, tuple[str, Role]] = {}
         if settings.api_key:
-            self._own_keys[digest(settings.api_key.get_secret_value().strip())] = (ADMIN, "admin")
+            self._own_keys[digest(settings.api_key.get_secret_value())] = (ADMIN, "admin")
         if settings.metrics_key:
-            metrics_digest = digest(settings.metrics_key.get_secret_value().strip())
+            metrics_digest = digest(settings.metrics_key.get_secret_value())
             self._own_keys.setdefault(metrics_digest, ("metrics", "metrics"))
 
     async def identify(self, request: Request) -> Caller:

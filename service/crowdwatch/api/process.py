@@ -83,7 +83,8 @@ def run(given: Settings, site_file: SiteFile, *, alone: bool) -> None:
         if not given.api_key:
             lines.append(f"  The admin key is in {key_path(settings, 'api_key')}")
         if alone and (token := _first_link(site)):
-            lines.append(f"  Open the console (signs in once): {url}/sign-in?token={token}")
+            link = f"{(settings.public_url or url).rstrip('/')}/sign-in?token={token}"
+            lines.append(f"  Open the console (signs in once): {link}")
         server = Server(create_app(site), settings, partial(print, "\n".join(lines), flush=True))
         stack.enter_context(site.loops.running())
         server.run([listener])
@@ -91,7 +92,11 @@ def run(given: Settings, site_file: SiteFile, *, alone: bool) -> None:
 
 def _open(store: Store, site_file: SiteFile) -> None:
     store.open()
+    before = store.cameras.all()
     store.apply_config(site_file.cameras, site_file.webhooks)
+    for id in before.keys() - store.cameras.all().keys():
+        log.warning("The camera %s is no longer watched: --config and --camera leave it out", id)
+        store.audit.record("crowdwatch", None, "camera.deleted", id, "no longer configured")
 
 
 def _first_link(site: Site) -> str | None:
@@ -100,4 +105,4 @@ def _first_link(site: Site) -> str | None:
     if not site.settings.api_key or any(e.address or e.action == "link.created" for e in entries):
         return None
     site.store.audit.record("crowdwatch", None, "link.created", "admin")
-    return site.store.access.create_link(digest(site.settings.api_key.get_secret_value().strip()))
+    return site.store.access.create_link(digest(site.settings.api_key.get_secret_value()))
