@@ -93,7 +93,8 @@ def lag(cameras: int = 1000, heads: int = 200, seconds: int = 40, calibrated: bo
             if len(lags_s) % 50 == 25:
                 for path, found in replies.items():
                     found.append(threads.submit(reply_s, served, path))
-            lags_s.append(store.counters.all()["monitor_lag_s"])
+            # The figure expires when the monitor has written nothing for ten seconds.
+            lags_s.append(store.counters.all().get("monitor_lag_s", 10))
             time.sleep(0.1)
         feeding.result()
         totals, info = store.counters.all(), redis.info()

@@ -89,6 +89,17 @@ def test_a_restart_within_a_minute_overwrites_nothing(store):
     assert point.mean["count"] == 2
 
 
+def test_a_start_without_the_config_file_loses_no_history(store, redis_server):
+    store.cameras.delete("gate")
+    store.apply_config([counting_camera()], [])
+    record(store, [(time.time() - 30, reading(7))])
+    store.apply_config([], [])
+    assert redis_server.client.ttl(FRAMES.key("gate")) > 0
+    store.apply_config([counting_camera()], [])
+    assert redis_server.client.ttl(FRAMES.key("gate")) == -1
+    assert store.history.series("gate").items[0].mean["count"] == 7
+
+
 def test_without_a_start_it_begins_at_the_first_figures(store):
     assert store.history.series("gate").items == []
     record(store, [(time.time() - 30, reading(7))])

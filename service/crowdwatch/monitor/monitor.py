@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 from crowdwatch.monitor.follow_up import FollowUp
@@ -11,8 +12,6 @@ from crowdwatch.store import Store
 from crowdwatch.store.duty import Duty
 from crowdwatch.store.observations import Arrival
 
-_SLICE = 50
-"""Observations in one transaction. More would keep an alert waiting for its neighbours."""
 _BEHIND_S = 1.5
 _BEHIND_OBSERVATIONS = 2000
 
@@ -54,11 +53,12 @@ class Monitor:
         waiting = self._store.observations.waiting(block_s=0.25)
         started_s = time.monotonic()
         thin = behind or len(waiting) > _BEHIND_OBSERVATIONS
-        arrivals = _newest(waiting) if thin else waiting
+        arrivals = deque(_newest(waiting) if thin else waiting)
         skipped = len(waiting) - len(arrivals)
-        for start in range(0, len(arrivals), _SLICE):
-            if self._watch.take(arrivals[start : start + _SLICE], skipped if start == 0 else 0):
+        while arrivals:
+            if self._watch.take(arrivals, skipped):
                 follow_up.wake()
+            skipped = 0
             if not thin and time.monotonic() - started_s > _BEHIND_S:
                 return True
             self._tidy()

@@ -3,6 +3,7 @@
 import logging
 import secrets
 import time
+from collections import deque
 from dataclasses import dataclass
 from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
@@ -27,6 +28,8 @@ log = logging.getLogger(__name__)
 FIRST_WORD_S = 20.0
 """How long workers have to start, or to recover from the outage that we too just came out of."""
 
+_SLICE_S = 0.05
+"""The analysis in one transaction. More would keep an alert waiting, and put the lease at risk."""
 _SAVE_STATE_S = 5
 _CHUNKS_AT_ONCE = 50
 
@@ -76,12 +79,14 @@ class Watch:
                 track.state = State()
         self._store.alerts.change(self._match_alerts)
 
-    def take(self, arrivals: list[Arrival], skipped: int) -> bool:
-        """Analyse and consume these observations, and say whether an alert changed."""
+    def take(self, waiting: deque[Arrival], skipped: int) -> bool:
+        """Analyse and consume the first few observations, and say whether an alert changed."""
         self._follow_cameras()
         now_s, steady_s = self._store.db.now_s(), time.monotonic()
+        arrivals: list[Arrival] = []
         outcomes = []
-        for arrival in arrivals:
+        while waiting and not (arrivals and time.monotonic() - steady_s > _SLICE_S):
+            arrivals.append(arrival := waiting.popleft())
             if track := self._tracks.get(arrival.camera):
                 left_s = track.camera.stale_after_s - max(0, now_s - arrival.seen_s)
                 if outcome := self._step(track, arrival, arrival.seen_s, current=left_s > 0):

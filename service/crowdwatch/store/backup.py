@@ -22,7 +22,7 @@ from crowdwatch.store.identity import FORMAT_VERSION, META, identify, refuse_new
 
 _KIND = "crowdwatch backup"
 _BULKY = (key("history", "").encode(), key("evidence", "").encode())
-_IN_USE = (key("cameras"), key("webhooks"), key("alerts"))
+_IN_USE = (key("cameras"), key("webhooks"), key("alerts"), key("keys"))
 
 # Reads keys at one instant. Each comes as its name, type, time of expiry and contents.
 _READ = """
@@ -125,7 +125,7 @@ def _records(db: Database, path: Path, replace: bool) -> Iterator[list[Any]]:
             db.unseal(_bytes(header["key_check"]))
             if not replace and db.redis.exists(*_IN_USE):
                 raise ConflictError(
-                    "The store already holds cameras, webhooks or alerts: "
+                    "The store already holds cameras, webhooks, keys or alerts: "
                     "add --replace to put the backup in their place"
                 )
             for count, line in enumerate(file):
