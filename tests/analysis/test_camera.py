@@ -81,3 +81,18 @@ def test_a_camera_survives_its_own_dump():
         3,
         15,
     )
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"masks": [["x"] * 9999] * 9},
+        {"zones": ["x"] * 9999},
+        {"calibration": {"floor_points": ["x"] * 9999}},
+        zone(rules=["x"] * 9999),
+    ],
+)
+def test_a_long_list_of_wrong_items_is_refused_at_the_first(fields):
+    with pytest.raises(ValidationError) as refusal:
+        camera_with(**fields)
+    assert refusal.value.error_count() == 1

@@ -38,7 +38,11 @@ class Calibration(Definition):
     )
     hfov_deg: float | None = Field(None, ge=2, le=160, description="The horizontal field of view.")
     floor_points: tuple[FloorPoint, ...] | None = Field(
-        None, min_length=4, max_length=50, description="Marks of which no three lie on one line."
+        None,
+        min_length=4,
+        max_length=50,
+        fail_fast=True,
+        description="Marks of which no three lie on one line.",
     )
     head_height_m: float = Field(
         1.7, ge=0.5, le=2.5, description="The height of people's heads above the floor."

@@ -53,7 +53,7 @@ class Zone(Definition):
     )
     fruin_scale: FruinScale = Field("walkway", description="The scale of its Fruin level.")
     rules: tuple[Rule, ...] = Field(
-        (), max_length=MAX_RULES, description="One for each metric and schedule."
+        (), max_length=MAX_RULES, fail_fast=True, description="One for each metric and schedule."
     )
     default_rules: bool = Field(True, description="False removes the default density rule.")
 
@@ -103,10 +103,16 @@ class Camera(Definition):
     fps: float = Field(2, ge=0.01, le=30, description="Frames to analyse each second.")
     calibration: Calibration | None = Field(None, description="Gives true areas and densities.")
     masks: tuple[Polygon, ...] = Field(
-        (), max_length=MAX_MASKS, description="Heads inside these outlines are ignored."
+        (),
+        max_length=MAX_MASKS,
+        fail_fast=True,
+        description="Heads inside these outlines are ignored.",
     )
     zones: tuple[Zone, ...] = Field(
-        (), max_length=MAX_ZONES, description="Without any, the whole view is the zone `all`."
+        (),
+        max_length=MAX_ZONES,
+        fail_fast=True,
+        description="Without any, the whole view is the zone `all`.",
     )
 
     @model_validator(mode="before")

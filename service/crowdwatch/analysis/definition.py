@@ -40,5 +40,7 @@ Coordinate = Annotated[
 ]
 ImagePoint = tuple[Coordinate, Coordinate]
 Polygon = Annotated[
-    tuple[ImagePoint, ...], Field(min_length=3, max_length=MAX_VERTICES), AfterValidator(_simple)
+    tuple[ImagePoint, ...],
+    Field(min_length=3, max_length=MAX_VERTICES, fail_fast=True),
+    AfterValidator(_simple),
 ]

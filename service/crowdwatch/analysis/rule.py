@@ -41,7 +41,7 @@ class Period(Definition):
     """A part of each week, in the site's time zone."""
 
     days: tuple[Day, ...] = Field(
-        DAYS, min_length=1, max_length=7, description="The days on which it starts."
+        DAYS, min_length=1, max_length=7, fail_fast=True, description="The days on which it starts."
     )
     start: TimeOfDay = Field("00:00", description="HH:MM.")
     end: TimeOfDay = Field("24:00", description="HH:MM. Before `start` means on the next day.")
@@ -82,7 +82,10 @@ class Rule(Definition):
         15, ge=0, le=86400, description="How long the figure must be clear before it resolves."
     )
     schedule: tuple[Period, ...] = Field(
-        (), max_length=50, description="When the rule is in force; empty for always."
+        (),
+        max_length=50,
+        fail_fast=True,
+        description="When the rule is in force; empty for always.",
     )
 
     @model_validator(mode="before")
