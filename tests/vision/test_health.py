@@ -165,7 +165,7 @@ def test_a_repeated_picture_is_frozen(tmp_path, encoder):
 
 
 def test_a_picture_that_the_encoder_keeps_polishing_is_frozen():
-    speckled = np.where(NOISE[:240, :320] > 2.2, HALL + 1, HALL)
+    speckled = np.where(NOISE[:240, :320] > 1.3, HALL + 1, HALL)
     seen = watch(Frame((HALL, speckled)[s % 2], s, keyframes=1) for s in range(32))
     assert (seen[20], seen[-1]) == ("ok", "frozen")
 

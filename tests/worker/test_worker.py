@@ -1,6 +1,7 @@
 """Workers on a real Redis, with real cameras. Some use a detector whose faults can be set."""
 
 import contextlib
+import re
 import signal
 import threading
 import time
@@ -21,7 +22,7 @@ from crowdwatch.vision.heads import Heads
 from crowdwatch.vision.images import decode_image
 from crowdwatch.worker import Worker, inference
 from crowdwatch.worker import loop as loop_module
-from tests.support.processes import free_port, listening, running, wait_for
+from tests.support.processes import free_port, running, wait_for
 from tests.support.redis import SECRET_KEY
 from tests.support.rtsp import lively, mjpeg
 from tests.support.service import CROWDWATCH, crowdwatch, environment
@@ -222,22 +223,27 @@ def test_a_worker_outlives_redis_and_keeps_its_connections(store, redis_server, 
     assert connections == [1]
 
 
-def test_three_processes_share_cameras_through_a_pause_a_kill_and_a_stop(store, redis_url, clip):
-    store.apply_config([Camera(id=f"c{n}", url=str(clip), fps=0.4) for n in range(9)], [])
+def test_three_processes_share_cameras_through_a_pause_a_kill_and_a_stop(
+    store, redis_url, clip, tmp_path
+):
     processes = {}
 
     def holders():
         return store.leases.table().holders()
 
     with contextlib.ExitStack() as stack:
-        for _ in range(3):
-            port = free_port()
+        ports, logs = [free_port() for _ in range(3)], [tmp_path / f"{n}.log" for n in range(3)]
+        started = []
+        for port, log in zip(ports, logs, strict=True):
             variables = environment(redis_url=redis_url, secret_key=SECRET_KEY, worker_port=port)
-            process = stack.enter_context(running([*CROWDWATCH, "worker"], env=variables))
-            (id,) = wait_for(lambda: {w.id for w in store.leases.workers()} - set(processes), 90)
-            processes[id] = process
-            assert listening(port)
-            assert httpx.get(f"http://127.0.0.1:{port}/healthz").status_code == 200
+            output = stack.enter_context(log.open("w"))
+            command = running([*CROWDWATCH, "worker"], env=variables, stderr=output)
+            started.append(stack.enter_context(command))
+        wait_for(lambda: len(store.leases.workers()) == 3, 200, "three workers")
+        for port, log, process in zip(ports, logs, started, strict=True):
+            processes[re.search(r"Worker (\S+) counts", log.read_text())[1]] = process
+            assert httpx.get(f"http://127.0.0.1:{port}/healthz", timeout=30).status_code == 200
+        store.apply_config([Camera(id=f"c{n}", url=str(clip), fps=0.4) for n in range(9)], [])
         wait_for(lambda: set(holders().values()) == set(processes))
         paused, killed, last = sorted(processes)
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from crowdwatch.vision.health_view import View
 from crowdwatch.vision.video_frames import Frame
 
-_MOVEMENT, _REQUANTISED, _NOISE, _NOTHING = 20, 0.6, 0.25, 0.002  # in grey levels
+_MOVEMENT, _REQUANTISED, _NOISE, _NOTHING = 20, 0.6, 0.25, 0.05  # in grey levels
 _ACROSS_KEYFRAME_S = 8
 _IDENTICAL_S = 12
 _LONGEST_GOP_S = 90
