@@ -5,7 +5,15 @@ import { get, session } from "./core/api.js";
 import { useCell } from "./core/cell.js";
 import { follow } from "./core/live.js";
 import { route } from "./core/router.js";
-import { html, render, useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "./core/view.js";
+import {
+  html,
+  render,
+  useEffect,
+  useErrorBoundary,
+  useLayoutEffect,
+  useRef,
+  useState,
+} from "./core/view.js";
 import { SignIn } from "./pages/sign-in.js";
 import { Empty, Loading } from "./parts/states.js";
 import { Bar } from "./shell/bar.js";
@@ -67,6 +75,8 @@ function App() {
 }
 
 if (new URLSearchParams(location.search).has("link")) {
-  session.listen((found) => found && history.replaceState(null, "", location.pathname + location.hash));
+  session.listen(
+    (found) => found && history.replaceState(null, "", location.pathname + location.hash),
+  );
 }
 render(html`<${App} />`, document.getElementById("app"));

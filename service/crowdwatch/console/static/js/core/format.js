@@ -51,7 +51,11 @@ export const zoneName = (zone) => zone.name || (zone.id === "all" ? "Whole view"
 /** An id made from a name, unlike those that are `taken`. */
 export function idFrom(name, fallback, taken) {
   const plain = name.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-  const stem = plain.match(/[a-z0-9]+/g)?.join("-").slice(0, 56) ?? fallback;
+  const stem =
+    plain
+      .match(/[a-z0-9]+/g)
+      ?.join("-")
+      .slice(0, 56) ?? fallback;
   let id = stem;
   for (let n = 2; taken.includes(id); n++) id = `${stem}-${n}`;
   return id;

@@ -14,7 +14,7 @@ export const link = new Cell("connecting");
  * Keeps the stream open, and passes each event's data to the handler of its name. The link is live
  * once `catchUp` has fetched what the stream does not replay. Returns the function that ends it.
  */
-export function connect(handlers, catchUp) {
+export function connect(handlers, { catchUp, onLost }) {
   let stream, retry, heardMs;
   let wallClockMs = Date.now() - performance.now();
 
@@ -22,6 +22,7 @@ export function connect(handlers, catchUp) {
     if (!stream) return;
     stream.close();
     stream = null;
+    onLost();
     link.set("lost");
     // A stream cannot tell that it was refused. This signs out if the session has ended.
     get("session", 5).catch(() => {});

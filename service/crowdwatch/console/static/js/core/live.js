@@ -52,8 +52,14 @@ function onReading(reading) {
   const id = reading.camera;
   show(id, reading);
   if (reading.status !== "ok") return;
-  const expire = () => show(id, unknown("stale", "No new reading has come."));
-  expiries.set(id, setTimeout(expire, staleAfterS(cameraById(id)) * 1000));
+  const heardMs = performance.now();
+  // The first readings come before the definitions, so the limit is looked up again at its end.
+  const expire = () => {
+    const leftMs = heardMs + staleAfterS(cameraById(id)) * 1000 - performance.now();
+    if (leftMs > 0) expiries.set(id, setTimeout(expire, leftMs));
+    else show(id, unknown("stale", "No new reading has come."));
+  };
+  expire();
 }
 
 function withAlert(alerts, alert) {
@@ -96,16 +102,14 @@ export async function acknowledge(alert, body = {}) {
 export function follow() {
   const catchUp = () => Promise.all([refreshCameras(), refreshAlerts()]);
   const blank = () => readings.forEach((_, id) => show(id, LOST));
-  const stopListening = link.listen((state) => state === "lost" && blank());
   const disconnect = connect(
     { reading: onReading, alert: onAlert, cameras: () => refreshCameras().catch(() => {}) },
-    catchUp,
+    { catchUp, onLost: blank },
   );
   // No event says that an alert was silenced, and a fetch may have failed.
   const poll = setInterval(() => link.value === "live" && catchUp().catch(() => {}), 10_000);
   return () => {
     clearInterval(poll);
-    stopListening();
     disconnect();
     blank();
     cameras.set(undefined);

@@ -2,7 +2,11 @@
 
 import { Cell } from "./cell.js";
 
-const NOTES_HZ = { warning: [660, 880], critical: [988, 740, 988, 740, 988], lost: [440, 330, 220] };
+const NOTES_HZ = {
+  warning: [660, 880],
+  critical: [988, 740, 988, 740, 988],
+  lost: [440, 330, 220],
+};
 const NOTE_S = 0.2;
 
 const audio = new AudioContext();

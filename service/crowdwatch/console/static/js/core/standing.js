@@ -2,6 +2,8 @@
 
 /** Worst first. A camera that cannot see may hide anything, so it comes before a warning. */
 const ORDER = ["critical", "blind", "warning", "quiet", "normal"];
+/** Within a camera nothing hides a crowd, and one watched zone makes the camera watched. */
+const ZONE_ORDER = ["critical", "warning", "blind", "normal", "quiet"];
 
 const standing = (tone, icon, label) => ({ tone, icon, label, rank: ORDER.indexOf(tone) });
 const blind = (label) => standing("blind", "blind", label);
@@ -33,11 +35,7 @@ export function zoneStanding(figures) {
 
 /** The id and figures of the zone that matters most, or nothing. */
 export function worstZone(reading) {
-  const weight = ([, figures]) => {
-    const { tone, rank } = zoneStanding(figures);
-    // One watched zone makes a watched camera.
-    return tone === "quiet" ? ORDER.length : rank;
-  };
+  const weight = ([, figures]) => ZONE_ORDER.indexOf(zoneStanding(figures).tone);
   const crowding = ([, figures]) => figures.peak_density ?? figures.density ?? figures.count ?? 0;
   const zones = Object.entries(reading.zones ?? {});
   return zones.sort((a, b) => weight(a) - weight(b) || crowding(b) - crowding(a))[0] ?? [];

@@ -34,9 +34,11 @@ export function Alerts({ filters }) {
       ? html`<${AlertTable} alerts=${alerts} more=${list.more} />`
       : html`
           <${Empty} icon="bell" title=${filtered ? "No alert matches" : "No alerts yet"}>
-            ${filtered
-              ? html`<a class="button" href="#/alerts">Clear the filters</a>`
-              : html`<p>One opens when a zone passes a rule's level, or a camera goes blind.</p>`}
+            ${
+              filtered
+                ? html`<a class="button" href="#/alerts">Clear the filters</a>`
+                : html`<p>One opens when a zone passes a rule's level, or a camera goes blind.</p>`
+            }
           <//>
         `;
   return html`

@@ -50,8 +50,10 @@ export function History({ camera }) {
     <section class="card stack" aria-label="History">
       <div class="row filters">
         <h2 class="title">History</h2>
-        ${zones.length > 1 &&
-        html`<${SelectField} label="Zone" options=${zones.map((z) => [z.id, zoneName(z)])} ...${field("zone", zone.id)} />`}
+        ${
+          zones.length > 1 &&
+          html`<${SelectField} label="Zone" options=${zones.map((z) => [z.id, zoneName(z)])} ...${field("zone", zone.id)} />`
+        }
         <${SelectField} label="Figure" options=${METRIC_OPTIONS} ...${field("metric", metric)} />
         <${SelectField} label="Last" options=${SPANS} ...${field("spanS", spanS)} />
         <a class="button" href=${historyAddress(camera, zone, spanS, "csv")} download>

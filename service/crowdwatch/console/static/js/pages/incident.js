@@ -2,7 +2,15 @@
 
 import { get, may, path, serverNow, session } from "../core/api.js";
 import { useCell } from "../core/cell.js";
-import { METRICS, UNKNOWN, dateTime, figure, metricLabel, zoneName, zonedTime } from "../core/format.js";
+import {
+  METRICS,
+  UNKNOWN,
+  dateTime,
+  figure,
+  metricLabel,
+  zoneName,
+  zonedTime,
+} from "../core/format.js";
 import { acknowledge, cameraById, cameraName, cameras, openAlerts } from "../core/live.js";
 import { useAction, useLoad } from "../core/requests.js";
 import { LEVELS } from "../core/standing.js";
@@ -23,7 +31,11 @@ const MOMENTS = {
   "alert.unsilenced": "Silence ended",
   "alert.resolved": "Resolved",
 };
-const TONES = { "alert.acknowledged": "info", "alert.resolved": "normal", "alert.silenced": "quiet" };
+const TONES = {
+  "alert.acknowledged": "info",
+  "alert.resolved": "normal",
+  "alert.silenced": "quiet",
+};
 
 async function load(id) {
   const parts = ["", "/timeline", "/readings"].map((part) => get(path`alerts/${id}` + part));
@@ -35,14 +47,18 @@ function Facts({ alert }) {
   const zone = cameraById(alert.camera)?.zones.find(({ id }) => id === alert.zone);
   const measured = alert.metric in METRICS;
   const facts = {
-    Camera: alert.camera && html`<a href=${path`#/cameras/${alert.camera}`}>${cameraName(alert.camera)}</a>`,
+    Camera:
+      alert.camera &&
+      html`<a href=${path`#/cameras/${alert.camera}`}>${cameraName(alert.camera)}</a>`,
     Zone: alert.zone && zoneName(zone ?? { id: alert.zone }),
     Kind: metricLabel(alert.metric),
     Threshold: measured && figure(alert.metric, alert.threshold),
     Peak: measured && figure(alert.metric, alert.peak),
     State: lasted(alert) + (alert.silenced ? ", silenced" : ""),
     Opened: zonedTime(alert.opened_at),
-    Acknowledged: alert.acknowledged_at ? `${zonedTime(alert.acknowledged_at)} by ${alert.acknowledged_by}` : UNKNOWN,
+    Acknowledged: alert.acknowledged_at
+      ? `${zonedTime(alert.acknowledged_at)} by ${alert.acknowledged_by}`
+      : UNKNOWN,
     Resolved: zonedTime(alert.resolved_at),
   };
   return html`
@@ -59,10 +75,12 @@ function Snapshot({ alert, attempt }) {
   return html`
     <section class="card stack tight">
       <h2>Snapshot</h2>
-      ${failed === source
-        ? html`<p class="soft">None was taken, or its time to be kept has run out.</p>`
-        : html`<img class="evidence" src=${source} onError=${() => setFailed(source)}
-            alt="The camera's picture when the alert was raised" />`}
+      ${
+        failed === source
+          ? html`<p class="soft">None was taken, or its time to be kept has run out.</p>`
+          : html`<img class="evidence" src=${source} onError=${() => setFailed(source)}
+            alt="The camera's picture when the alert was raised" />`
+      }
     </section>
   `;
 }
@@ -88,7 +106,9 @@ const Timeline = ({ alert, moments }) => html`
 function AcknowledgeForm({ alert, onDone }) {
   const [words, setWords] = useState({});
   const bind = binder(words, setWords);
-  const send = useAction(() => acknowledge(alert, { by: words.by || null, note: words.note || null }).then(onDone));
+  const send = useAction(() =>
+    acknowledge(alert, { by: words.by || null, note: words.note || null }).then(onDone),
+  );
   return html`
     <form class="card stack on-screen" onSubmit=${submitting(send.run)}>
       <${TextField} label="Your name" placeholder=${session.value?.name} maxlength="200" ...${bind("by")} />
@@ -140,8 +160,11 @@ export function Incident({ id }) {
             <${Readings} alert=${alert} points=${points} />
           </div>
           <div class="stack">
-            ${!alert.acknowledged_at && may("operator") &&
-            html`<${AcknowledgeForm} alert=${alert} onDone=${incident.reload} />`}
+            ${
+              !alert.acknowledged_at &&
+              may("operator") &&
+              html`<${AcknowledgeForm} alert=${alert} onDone=${incident.reload} />`
+            }
             <${Timeline} alert=${alert} moments=${moments} />
           </div>
         </div>

@@ -55,7 +55,9 @@ export function SilenceButton({ about = {}, onDone = () => go("#/silences") }) {
 }
 
 const scope = ({ camera, zone, metric }) =>
-  [camera ? cameraName(camera) : "All cameras", zone, metric && metricLabel(metric)].filter(Boolean).join(" · ");
+  [camera ? cameraName(camera) : "All cameras", zone, metric && metricLabel(metric)]
+    .filter(Boolean)
+    .join(" · ");
 
 export function Silences() {
   useCell(cameras);

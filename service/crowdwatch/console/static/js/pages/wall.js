@@ -17,7 +17,7 @@ import { Cover } from "../picture/stage.js";
 const SIZES = [
   { upTo: 4, tile: "30rem", width: 960, everyS: 0.5 },
   { upTo: 12, tile: "20rem", width: 640, everyS: 1 },
-  { upTo: Infinity, tile: "14.5rem", width: 400, everyS: 3 },
+  { upTo: Infinity, tile: "min(14.5rem, 44vw)", width: 400, everyS: 3 },
 ];
 
 const byName = new Intl.Collator(undefined, { numeric: true }).compare;
@@ -55,15 +55,17 @@ function Tile({ camera, size }) {
   return html`
     <a class="tile ${standing.tone}" ref=${element} href=${path`#/cameras/${camera.id}`}>
       <div class="view">
-        ${picture
-          ? html`<${Bitmap} bitmap=${picture.bitmap} label="Picture" />`
-          : html`<${Cover} reading=${reading} brief />`}
+        ${
+          picture
+            ? html`<${Bitmap} bitmap=${picture.bitmap} label="Picture" />`
+            : html`<${Cover} reading=${reading} brief />`
+        }
         ${sees && html`<${Badge} ...${standing} />`}
       </div>
       <footer>
         <div class="grow">
           <h2 class="clipped" title=${nameOf(camera)}>${nameOf(camera)}</h2>
-          <p class="hint clipped"><${Trend} figures=${figures} /> ${summary(camera, zoneId, figures)}</p>
+          <p class="hint clipped"><${Trend} figures=${figures} />${summary(camera, zoneId, figures)}</p>
         </div>
         <span class="count" title="People in view">${reading.count ?? UNKNOWN}</span>
       </footer>

@@ -6,8 +6,14 @@ import { html, useState } from "../core/view.js";
 import { FormDialog } from "../parts/dialog.js";
 import { Check, SelectField, TextField, binder } from "../parts/fields.js";
 
-const FORMATS = [["standard", "Standard Webhooks"], ["slack", "Slack"]];
-const SEVERITIES = [["warning", "Warning and critical"], ["critical", "Critical only"]];
+const FORMATS = [
+  ["standard", "Standard Webhooks"],
+  ["slack", "Slack"],
+];
+const SEVERITIES = [
+  ["warning", "Warning and critical"],
+  ["critical", "Critical only"],
+];
 
 function parseHeaders(text) {
   const lines = text.split("\n").filter((line) => line.trim());
@@ -38,11 +44,18 @@ export function WebhookForm({ saved, onSaved, onClose }) {
     const body = { name: name || null, format, min_severity, cameras: form.cameras };
     if (form.url.trim()) body.url = form.url;
     if (form.headers.trim() || form.dropHeaders) body.headers = parseHeaders(form.headers);
-    onSaved(await (saved.id ? send("PATCH", path`webhooks/${saved.id}`, body) : send("POST", "webhooks", body)));
+    onSaved(
+      await (saved.id
+        ? send("PATCH", path`webhooks/${saved.id}`, body)
+        : send("POST", "webhooks", body)),
+    );
   }
 
   const choose = (id) => (wanted) =>
-    setForm({ ...form, cameras: [...form.cameras.filter((one) => one !== id), ...(wanted ? [id] : [])] });
+    setForm({
+      ...form,
+      cameras: [...form.cameras.filter((one) => one !== id), ...(wanted ? [id] : [])],
+    });
 
   return html`
     <${FormDialog} title=${saved.id ? "Edit the webhook" : "Add a webhook"} verb="Save" onSubmit=${save} onClose=${onClose}>
@@ -58,7 +71,8 @@ export function WebhookForm({ saved, onSaved, onClose }) {
         <legend>Cameras <span class="hint">With none ticked, it gets the alerts of all.</span></legend>
         <div class="choices">
           ${[...ids].map(
-            (id) => html`<${Check} label=${cameraName(id)} value=${form.cameras.includes(id)} onChange=${choose(id)} />`,
+            (id) =>
+              html`<${Check} label=${cameraName(id)} value=${form.cameras.includes(id)} onChange=${choose(id)} />`,
           )}
         </div>
       </fieldset>

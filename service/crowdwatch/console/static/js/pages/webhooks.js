@@ -18,14 +18,18 @@ const STATES = {
   failed: { tone: "critical", icon: "critical", label: "Failed" },
 };
 
-const answer = (delivery) => delivery.error ?? (delivery.status_code && `HTTP ${delivery.status_code}`);
+const answer = (delivery) =>
+  delivery.error ?? (delivery.status_code && `HTTP ${delivery.status_code}`);
 
 function Deliveries({ address }) {
   const log = usePages(`${address}/deliveries`, {}, { everyS: 3 });
-  const again = useAction(({ id }) => post(address + path`/deliveries/${id}/redeliver`).then(log.reload));
+  const again = useAction(({ id }) =>
+    post(address + path`/deliveries/${id}/redeliver`).then(log.reload),
+  );
   const columns = {
     State: (delivery) => html`<${Badge} ...${STATES[delivery.state]} />`,
-    Event: ({ event }) => html`<div>${event.type}<div class="hint">${event.data?.message}</div></div>`,
+    Event: ({ event }) =>
+      html`<div>${event.type}<div class="hint">${event.data?.message}</div></div>`,
     Tried: (delivery) => dateTime(delivery.attempted_at),
     Attempts: (delivery) => delivery.attempts,
     Answer: answer,
@@ -62,9 +66,10 @@ function Webhook({ webhook, onEdit, onChanged }) {
         <div class="title"><h2>${nameOf(webhook)}</h2><p class="hint">${describe(webhook)}</p></div>
         <button class="small" aria-busy=${test.busy} onClick=${test.run}>Send a test</button>
         <button class="small" aria-expanded=${logOpen} onClick=${() => setLogOpen(!logOpen)}>Deliveries</button>
-        ${webhook.origin === "config"
-          ? html`<${Badge} tone="quiet" icon="lock" label="Read-only: from the config file" />`
-          : html`
+        ${
+          webhook.origin === "config"
+            ? html`<${Badge} tone="quiet" icon="lock" label="Read-only: from the config file" />`
+            : html`
               <button class="small" onClick=${onEdit}>Edit</button>
               <${ConfirmButton} kind="small" verb="Rotate secret" title="Make a new signing secret?"
                 onConfirm=${() => post(`${address}/rotate`).then(onChanged)}>
@@ -74,22 +79,27 @@ function Webhook({ webhook, onEdit, onChanged }) {
                 onConfirm=${() => remove(address).then(onChanged)}>
                 It gets no more alerts. Its pending deliveries and its log are dropped.
               <//>
-            `}
+            `
+        }
       </div>
-      ${webhook.disabled &&
-      html`
+      ${
+        webhook.disabled &&
+        html`
         <${Notice} tone="critical">
           Disabled, because the receiver answered 410. It gets no alerts.${" "}
           <button class="small" onClick=${enable.run}>Enable</button>
         <//>
-      `}
+      `
+      }
       <${Failure} error=${test.error ?? enable.error} />
-      ${test.result &&
-      html`
+      ${
+        test.result &&
+        html`
         <${Notice} tone=${taken ? "normal" : "critical"}>
           ${taken ? "The receiver took the test" : "The test failed"}: ${answer(test.result)}
         <//>
-      `}
+      `
+      }
       ${logOpen && html`<${Deliveries} address=${address} />`}
     </section>
   `;
@@ -107,7 +117,8 @@ export function Webhooks() {
   const cards = (webhooks) =>
     webhooks.length
       ? webhooks.map(
-          (one) => html`<${Webhook} key=${one.id} webhook=${one} onEdit=${() => setEditing(one)} onChanged=${changed} />`,
+          (one) =>
+            html`<${Webhook} key=${one.id} webhook=${one} onEdit=${() => setEditing(one)} onChanged=${changed} />`,
         )
       : html`
           <section class="card">
@@ -124,12 +135,14 @@ export function Webhooks() {
       </div>
       <${Loaded} from=${list}>${cards}<//>
       ${editing && html`<${WebhookForm} saved=${editing} onSaved=${changed} onClose=${() => setEditing(null)} />`}
-      ${secret &&
-      html`
+      ${
+        secret &&
+        html`
         <${SecretDialog} title="Signing secret" secret=${secret} onClose=${() => setSecret(null)}>
           The receiver checks each delivery with it.
         <//>
-      `}
+      `
+      }
     </div>
   `;
 }

@@ -2,7 +2,7 @@
 
 import uPlot from "../../vendor/uplot/uPlot.esm.js";
 import { METRICS, UNKNOWN, dateTime, figure } from "../core/format.js";
-import { html, useLayoutEffect, useRef } from "../core/view.js";
+import { html, useLayoutEffect, useMemo, useRef } from "../core/view.js";
 
 const HEIGHT = 210;
 // Mid tones, because the same canvas is shown on a dark screen and printed on white paper.
@@ -86,11 +86,17 @@ function options(latest, width) {
 
 /** `points` are one zone's items of a history. `alerts` are shaded. */
 export function Chart(props) {
-  const { points, metric, rule, alerts } = props;
+  const { metric, rule, alerts } = props;
+  // A young camera's few figures would be squeezed against the right edge.
+  const first = Math.max(
+    props.points.findIndex((point) => point.samples),
+    0,
+  );
+  const points = useMemo(() => props.points.slice(first), [props.points]);
   const holder = useRef();
   const plot = useRef();
   const latest = useRef();
-  latest.current = props;
+  latest.current = { ...props, points };
 
   useLayoutEffect(() => {
     const element = holder.current;
@@ -120,6 +126,7 @@ export function Chart(props) {
       <div class="chart" ref=${holder} role="img" aria-label="${label} over time"></div>
       <figcaption class="hint">
         ${label}, in ${unit.startsWith("/m") ? `people${unit}` : unit}.
+        ${first > 0 && ` There are no figures before ${dateTime(points[0].time)}.`}
         ${gaps && " Where the line breaks over a violet band, nothing could be counted."}
       </figcaption>
     </figure>

@@ -44,11 +44,13 @@ export function ConfirmButton({ verb, title, onConfirm, kind = "small danger", c
   const [asking, setAsking] = useState(false);
   return html`
     <button type="button" class=${kind} onClick=${() => setAsking(true)}>${verb}</button>
-    ${asking &&
-    html`
+    ${
+      asking &&
+      html`
       <${FormDialog} title=${title} verb=${verb} onSubmit=${onConfirm}
         onClose=${() => setAsking(false)}><p>${children}</p><//>
-    `}
+    `
+    }
   `;
 }
 
@@ -60,8 +62,10 @@ export function SecretDialog({ title, secret, onClose, children }) {
       <code class="secret">${secret}</code>
       <${Failure} error=${copy.error} />
       <div class="row">
-        ${navigator.clipboard &&
-        html`<button onClick=${copy.run}>${copy.result ? "Copied" : "Copy"}</button>`}
+        ${
+          navigator.clipboard &&
+          html`<button onClick=${copy.run}>${copy.result ? "Copied" : "Copy"}</button>`
+        }
         <button class="primary push" onClick=${onClose}>Done</button>
       </div>
     <//>

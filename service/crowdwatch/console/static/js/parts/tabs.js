@@ -6,7 +6,8 @@ import { html } from "../core/view.js";
 export const Tabs = ({ label, tabs, current }) => html`
   <nav class="tabs" aria-label=${label}>
     ${Object.entries(tabs).map(
-      ([href, text]) => html`<a href=${href} aria-current=${href === current ? "page" : null}>${text}</a>`,
+      ([href, text]) =>
+        html`<a href=${href} aria-current=${href === current ? "page" : null}>${text}</a>`,
     )}
   </nav>
 `;

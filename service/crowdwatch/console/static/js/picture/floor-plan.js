@@ -13,7 +13,12 @@ function extent(plan, drawn) {
   const shown = drawn ? outlines : outlines.filter((point) => reach(point) < 60);
   const points = [plan.camera, ...shown, ...(drawn ? [] : plan.people)];
   const [xs, ys] = [0, 1].map((axis) => points.map((point) => point[axis]));
-  return [Math.min(...xs) - 1.5, Math.min(...ys) - 1.5, Math.max(...xs) + 1.5, Math.max(...ys) + 1.5];
+  return [
+    Math.min(...xs) - 1.5,
+    Math.min(...ys) - 1.5,
+    Math.max(...xs) + 1.5,
+    Math.max(...ys) + 1.5,
+  ];
 }
 
 /** `drawn` says whether every zone has an outline. */

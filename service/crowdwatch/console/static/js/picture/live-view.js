@@ -10,7 +10,13 @@ import { Heat } from "./heat.js";
 import { Heads, Outline, Shapes, Tag } from "./layers.js";
 import { Stage, aspectOf } from "./stage.js";
 
-const LAYERS = { heads: "Heads", zones: "Zones", heat: "Heat map", groups: "Groups", hotspot: "Hotspot" };
+const LAYERS = {
+  heads: "Heads",
+  zones: "Zones",
+  heat: "Heat map",
+  groups: "Groups",
+  hotspot: "Hotspot",
+};
 /** In these states the picture is current though nobody is counted, and it shows what is wrong. */
 const WITH_PICTURE = ["ok", "moved", "obscured"];
 

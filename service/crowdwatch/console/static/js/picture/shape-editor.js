@@ -124,13 +124,15 @@ export function ShapeEditor(props) {
       onKeyDown=${(event) => drawing && onKeys(event, drawingKeys)}
       onPointerMove=${onPointerMove} onLostPointerCapture=${() => (dragging.current = null)}>
       ${props.children}
-      ${points.length > 0 &&
-      html`
+      ${
+        points.length > 0 &&
+        html`
         <${Shapes}>
           <${Outline} kind="${kind} chosen" points=${drawing ? [...points, cursor] : points}
             onPointerDown=${(event) => drag(event, (by) => shifted(points, by))} />
         <//>
-      `}
+      `
+      }
       <div>${reshapable && points.map(edge)}</div>
       <div>${points.map(corner)}</div>
       ${drawing && html`<span class="crosshair" style=${position(cursor)}><${Icon} name="plus" /></span>`}

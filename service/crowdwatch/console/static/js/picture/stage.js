@@ -27,9 +27,11 @@ export function Stage({ frame, reading, children }) {
   if (frame) aspect.current = aspectOf(frame);
   return html`
     <div class="stage" style=${{ "--aspect": aspect.current }}>
-      ${frame
-        ? html`<${Bitmap} bitmap=${frame.bitmap} label="The camera's picture" />`
-        : html`<${Cover} reading=${reading} />`}
+      ${
+        frame
+          ? html`<${Bitmap} bitmap=${frame.bitmap} label="The camera's picture" />`
+          : html`<${Cover} reading=${reading} />`
+      }
       ${children}
     </div>
   `;

@@ -16,7 +16,11 @@ import { inPlainWords } from "./draft.js";
 import { KeysHint } from "./keys-hint.js";
 import { calibrationFrom, nextStep, surveyOf } from "./survey.js";
 
-const METHODS = [["corners", "Four corners"], ["angles", "Camera angles"], ["none", "None"]];
+const METHODS = [
+  ["corners", "Four corners"],
+  ["angles", "Camera angles"],
+  ["none", "None"],
+];
 const SIDES = ["ab", "bc", "cd", "da"];
 
 function Corners({ survey, measure }) {
@@ -35,8 +39,10 @@ function Corners({ survey, measure }) {
         `,
       )}
     </div>
-    ${survey.corners.length > 0 &&
-    html`<div><button class="small" onClick=${() => measure({ corners: [] })}>Place the corners again</button></div>`}
+    ${
+      survey.corners.length > 0 &&
+      html`<div><button class="small" onClick=${() => measure({ corners: [] })}>Place the corners again</button></div>`
+    }
   `;
 }
 
@@ -55,12 +61,14 @@ function Form({ survey, change, measure }) {
     ${method === "corners" && html`<${Corners} survey=${survey} measure=${measure} />`}
     ${method === "points" && html`<p class="soft">Calibrated through the API, from ${survey.points.length} floor points.</p>`}
     <div class="fields">
-      ${method === "angles" &&
-      html`
+      ${
+        method === "angles" &&
+        html`
         <${NumberField} label="Tilt (°)" hint="Below the horizon." ...${bind("tilt_deg")} />
         <${NumberField} label="Field of view (°)" hint="From side to side." ...${bind("hfov_deg")} />
-      `}
-      <${NumberField} label="Camera height (m)" hint=${method !== "angles" && "Only needed from overhead."}
+      `
+      }
+      <${NumberField} label="Camera height (m)" hint=${method !== "angles" && "Only from overhead."}
         ...${bind("camera_height_m")} />
       <${NumberField} label="Head height (m)" placeholder="1.7" ...${bind("head_height_m")} />
     </div>
@@ -105,7 +113,10 @@ export function Calibration({ draft, locked }) {
 
   const ready = survey.method !== "none" && !nextStep(survey) && Boolean(image_size);
   const check = useLoad(
-    async () => (ready ? post("calibration/preview", { calibration: await calibrationFrom(survey), image_size }) : null),
+    async () =>
+      ready
+        ? post("calibration/preview", { calibration: await calibrationFrom(survey), image_size })
+        : null,
     [survey, image_size],
     { delayS: 0.15 },
   );
@@ -118,11 +129,14 @@ export function Calibration({ draft, locked }) {
         <${Stage} frame=${frame} reading=${reading}>
           ${frame && check.data && html`<${CalibrationCheck} preview=${check.data} aspect=${aspectOf(frame)} />`}
           ${withCorners && !drawing && html`<${SideLengths} survey=${survey} />`}
-          ${withCorners && !locked &&
-          html`
+          ${
+            withCorners &&
+            !locked &&
+            html`
             <${ShapeEditor} points=${survey.corners} names="ABCD" drawing=${drawing} kind="survey"
               onChange=${(corners) => measure({ corners })} onCancel=${draft.undo} />
-          `}
+          `
+          }
         <//>
         ${withCorners && !locked && html`<${KeysHint} drawing=${drawing} fixed />`}
       </div>

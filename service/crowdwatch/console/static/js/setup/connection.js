@@ -13,7 +13,10 @@ import { asBody, inPlainWords } from "./draft.js";
 const ADVICE = {
   password: ["Wrong user name or password", "Cameras may lock an account after a few wrong tries."],
   path: ["Wrong path", "The camera answers. Look up the part after the host in its manual."],
-  refused: ["Closed port", "Check the port (usually 554), and that the camera's RTSP is turned on."],
+  refused: [
+    "Closed port",
+    "Check the port (usually 554), and that the camera's RTSP is turned on.",
+  ],
   timeout: ["No answer", "Check the host, the cable and any firewall on the way."],
   unreachable: ["Host not found", "Check its name or address."],
   format: ["Not a video stream", "This may be the camera's web page rather than its stream."],
@@ -53,10 +56,14 @@ export function ConnectionTest({ camera }) {
   const { id, url, username, password, forgetPassword } = camera;
   const body = asBody({ id, url, username, password, forgetPassword });
   const test = useAction(async () => {
-    const outcome = await post("connection-test", body).catch((error) => Promise.reject(inPlainWords(error)));
+    const outcome = await post("connection-test", body).catch((error) =>
+      Promise.reject(inPlainWords(error)),
+    );
     return { ...outcome, bitmap: outcome.jpeg && (await decodeJpeg(outcome.jpeg)), tried: body };
   });
-  const current = ["url", "username", "password"].every((name) => test.result?.tried[name] === body[name]);
+  const current = ["url", "username", "password"].every(
+    (name) => test.result?.tried[name] === body[name],
+  );
   return html`
     <div class="row">
       <button type="button" disabled=${!url} aria-busy=${test.busy} onClick=${test.run}>Test the connection</button>

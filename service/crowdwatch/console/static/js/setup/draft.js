@@ -16,7 +16,9 @@ export const zonesOf = (camera) => (camera.zones.length ? camera.zones : [{ id: 
 
 /** Without the fields that are empty, at any depth, so that they take their defaults. */
 export const withoutBlanks = (value) =>
-  JSON.parse(JSON.stringify(value, (_, field) => (field === null || field === "" ? undefined : field)));
+  JSON.parse(
+    JSON.stringify(value, (_, field) => (field === null || field === "" ? undefined : field)),
+  );
 
 /** A camera as the API takes it. An empty password keeps the stored one. */
 export function asBody({ survey, forgetPassword, ...camera }) {
@@ -31,10 +33,14 @@ export function inPlainWords(problem, camera) {
       .replace(/rules\.(\d+)/, (_, n) => `rule ${Number(n) + 1}`)
       .replace(/^masks\.(\d+)/, (_, n) => `mask ${Number(n) + 1}`)
       .split(".")
-      .map((part, index, [first]) => (first === "zones" && index === 1 ? zoneName(camera.zones[part]) : part))
+      .map((part, index, [first]) =>
+        first === "zones" && index === 1 ? zoneName(camera.zones[part]) : part,
+      )
       .filter((part) => !["", "zones", "polygon", "calibration"].includes(part))
       .join(", ");
-  const lines = problem.errors?.map(({ field, detail }) => [place(field), detail].filter(Boolean).join(": "));
+  const lines = problem.errors?.map(({ field, detail }) =>
+    [place(field), detail].filter(Boolean).join(": "),
+  );
   return lines?.length ? new Problem(problem.status, lines.join("; ")) : problem;
 }
 
@@ -61,14 +67,17 @@ export function useDraft(saved) {
       const stored = await get(address);
       const clash = Object.keys(changes).find((name) => !same(stored[name], began.current[name]));
       if (clash) {
-        throw new Error(`Someone else has changed this camera's ${clash}. Discard your changes to see theirs.`);
+        throw new Error(
+          `Someone else has changed this camera's ${clash}. Discard your changes to see theirs.`,
+        );
       }
-      await send("PUT", address, asBody({ ...stored, ...changes }));
+      began.current = await send("PUT", address, asBody({ ...stored, ...changes }));
     } catch (error) {
       throw inPlainWords(error, camera);
     }
     await refreshCameras();
-    setSteps([]);
+    // What was typed while saving is still unsaved.
+    setSteps((all) => (all.at(-1) === edits ? [] : all));
   }
 
   return {

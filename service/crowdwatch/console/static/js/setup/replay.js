@@ -19,7 +19,8 @@ const FINE_SPANS = SPANS.filter(([seconds]) => seconds <= 86400);
 
 const COLUMNS = {
   Severity: (alert) => html`<${Badge} ...${LEVELS[alert.severity]} />`,
-  Alert: (alert) => html`<div>${alert.message}<div class="hint">${dateTime(alert.opened_at)}</div></div>`,
+  Alert: (alert) =>
+    html`<div>${alert.message}<div class="hint">${dateTime(alert.opened_at)}</div></div>`,
   State: lasted,
 };
 
@@ -29,8 +30,10 @@ function Outcome({ alerts, points, levels }) {
   const unknown = metrics.filter((metric) => !measured.includes(metric));
   return html`
     <p role="status"><strong>These rules would have raised ${alerts.length ? plural(alerts.length, "alert") : "no alert"}.</strong></p>
-    ${unknown.length > 0 &&
-    html`<${Notice} tone="warning">Not tried, as the history holds no such figure: ${unknown.map(metricLabel).join(", ")}.<//>`}
+    ${
+      unknown.length > 0 &&
+      html`<${Notice} tone="warning">Not tried, as the history holds no such figure: ${unknown.map(metricLabel).join(", ")}.<//>`
+    }
     ${measured.map(
       (metric) => html`
         <${Chart} key=${metric} points=${points} metric=${metric} rule=${ruleFor(levels, metric)}
@@ -45,7 +48,11 @@ function Outcome({ alerts, points, levels }) {
 /** `levels` are the zone's rules with the defaults filled in, for the charts. */
 export function Replay({ camera, zone, levels }) {
   const [spanS, setSpanS] = useState(3600);
-  const trial = withoutBlanks({ zone: zone.id, rules: zone.rules ?? [], default_rules: zone.default_rules ?? true });
+  const trial = withoutBlanks({
+    zone: zone.id,
+    rules: zone.rules ?? [],
+    default_rules: zone.default_rules ?? true,
+  });
   const question = JSON.stringify([trial, spanS]);
   const replay = useAction(async () => {
     const [alerts, history] = await Promise.all([

@@ -11,7 +11,10 @@ const TIME = { inputmode: "text", pattern: "\\d{1,2}:\\d{2}", maxlength: 5 };
 function Period({ period, onChange, onRemove }) {
   const bind = binder(period, onChange);
   const toggle = (day) => (wanted) =>
-    onChange({ ...period, days: DAYS.filter((one) => (one === day ? wanted : period.days.includes(one))) });
+    onChange({
+      ...period,
+      days: DAYS.filter((one) => (one === day ? wanted : period.days.includes(one))),
+    });
   return html`
     <div class="row filters period">
       <${TextField} label="From" placeholder="00:00" ...${TIME} ...${bind("start")} />

@@ -26,7 +26,9 @@ function ZoneRules({ draft, zone, presets, locked, onChange }) {
   const fallback = zone.default_rules !== false && offered;
   const setRules = (changed) => onChange({ ...zone, rules: changed });
   const add = (rule) => setRules([...rules, rule]);
-  const unused = ["count", "group_size"].find((metric) => !rules.some((rule) => rule.metric === metric));
+  const unused = ["count", "group_size"].find(
+    (metric) => !rules.some((rule) => rule.metric === metric),
+  );
   const inherited = (rule) => (fallback?.metric === rule.metric ? fallback : {});
   const levels = rules.map((rule) => ({
     ...rule,
@@ -37,13 +39,18 @@ function ZoneRules({ draft, zone, presets, locked, onChange }) {
     <div class="split even">
       <fieldset class="card stack" disabled=${locked}>
         <h2>Rules of ${zoneName(zone)}</h2>
-        ${offered &&
-        html`
+        ${
+          offered &&
+          html`
           <${Check} label="Use the default rule: ${describe(offered)}" value=${Boolean(fallback)}
             onChange=${(default_rules) => onChange({ ...zone, default_rules })} />
-        `}
-        ${!fallback && !rules.length &&
-        html`<${Notice} tone="warning"><strong>Unwatched.</strong> With no rule, this zone never raises an alert.<//>`}
+        `
+        }
+        ${
+          !fallback &&
+          !rules.length &&
+          html`<${Notice} tone="warning"><strong>Unwatched.</strong> With no rule, this zone never raises an alert.<//>`
+        }
         ${rules.map(
           (rule, index) => html`
             <${RuleFields} key=${index} number=${index + 1} rule=${rule} inherited=${inherited(rule)}
@@ -71,8 +78,10 @@ export function Rules({ draft, locked }) {
   const zone = zones.find((one) => one.id === id) ?? zones[0];
   const onChange = (changed) => draft.edit({ zones: zones.with(zones.indexOf(zone), changed) });
   return html`
-    ${zones.length > 1 &&
-    html`<${Choice} label="Zone" options=${zones.map((one) => [one.id, zoneName(one)])} value=${zone.id} onChange=${setId} />`}
+    ${
+      zones.length > 1 &&
+      html`<${Choice} label="Zone" options=${zones.map((one) => [one.id, zoneName(one)])} value=${zone.id} onChange=${setId} />`
+    }
     <${Loaded} from=${presets}>
       ${({ items }) => html`
         <${ZoneRules} key=${zone.id} draft=${draft} zone=${zone} presets=${items} locked=${locked} onChange=${onChange} />

@@ -27,15 +27,17 @@ function Connection({ draft, locked }) {
     <div class="card stack narrow">
       <fieldset class="stack" disabled=${locked}><${ConnectionFields} camera=${camera} edit=${edit} /></fieldset>
       ${may("admin") && html`<${ConnectionTest} camera=${camera} />`}
-      ${!locked &&
-      html`
+      ${
+        !locked &&
+        html`
         <div class="row rule">
           <p class="hint grow">Its id is <code>${camera.id}</code>.</p>
           <${ConfirmButton} verb="Delete the camera" title="Delete ${nameOf(draft.saved)}?" onConfirm=${deleteCamera}>
             Nothing will watch its view. Its zones, calibration and history are erased, and its past alerts stay.
           <//>
         </div>
-      `}
+      `
+      }
     </div>
   `;
 }
@@ -81,15 +83,19 @@ export function Setup({ camera, step }) {
         <h1 class="title">Set-up of ${nameOf(camera)}</h1>
         <a class="button" href=${path`#/cameras/${camera.id}`}><${Icon} name="camera" />Watch it live</a>
       </div>
-      ${locked &&
-      html`
+      ${
+        locked &&
+        html`
         <${Notice} tone="quiet">
           <strong>Read-only.</strong>${" "}
-          ${fromFile
-            ? "This camera comes from the server's config file or command line. Change it there."
-            : "Changing a camera needs an admin key."}
+          ${
+            fromFile
+              ? "This camera comes from the server's config file or command line. Change it there."
+              : "Changing a camera needs an admin key."
+          }
         <//>
-      `}
+      `
+      }
       <${Tabs} label="Steps" tabs=${Object.fromEntries(tabs)} current="${base}/${current}" />
       <${STEPS[current][1]} draft=${draft} locked=${locked} />
       ${!locked && html`<${SaveBar} draft=${draft} />`}

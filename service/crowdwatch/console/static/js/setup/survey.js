@@ -11,9 +11,27 @@ export function surveyOf(calibration) {
   if (!points) return { ...survey, method: calibration ? "angles" : "none" };
   if (points.length > 4) return { ...survey, method: "points" };
   const [a, b, c, d] = points.map((point) => point.floor_m);
-  const [ab, bc, cd, da, ac] = [[a, b], [b, c], [c, d], [d, a], [a, c]].map((ends) => distance(...ends));
-  const rectangle = [ab - cd, bc - da, ac - Math.hypot(ab, bc)].every((miss) => Math.abs(miss) < 0.005);
-  return { ...survey, method: "corners", corners: points.map((p) => p.image), ab, bc, cd, da, ac, rectangle };
+  const [ab, bc, cd, da, ac] = [
+    [a, b],
+    [b, c],
+    [c, d],
+    [d, a],
+    [a, c],
+  ].map((ends) => distance(...ends));
+  const rectangle = [ab - cd, bc - da, ac - Math.hypot(ab, bc)].every(
+    (miss) => Math.abs(miss) < 0.005,
+  );
+  return {
+    ...survey,
+    method: "corners",
+    corners: points.map((p) => p.image),
+    ab,
+    bc,
+    cd,
+    da,
+    ac,
+    rectangle,
+  };
 }
 
 /** What the user has yet to do, if anything. */
@@ -23,8 +41,11 @@ export function nextStep(survey) {
     return "Type the camera's height, tilt and field of view.";
   }
   if (survey.method !== "corners") return null;
-  if (survey.corners.length < 4) return `Click corner ${"ABCD"[survey.corners.length]} on the floor.`;
-  return given("ab", "bc") && (survey.rectangle || given("cd", "da", "ac")) ? null : "Type the distances.";
+  if (survey.corners.length < 4)
+    return `Click corner ${"ABCD"[survey.corners.length]} on the floor.`;
+  return given("ab", "bc") && (survey.rectangle || given("cd", "da", "ac"))
+    ? null
+    : "Type the distances.";
 }
 
 async function floorPoints({ points, corners, rectangle, ab, bc, cd, da, ac }) {

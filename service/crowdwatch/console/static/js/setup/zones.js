@@ -14,14 +14,30 @@ import { ShapeEditor } from "../picture/shape-editor.js";
 import { Stage } from "../picture/stage.js";
 import { KeysHint } from "./keys-hint.js";
 
-const DRAWN_AROUND = [["floor", "The floor"], ["heads", "The heads"]];
-const SCALES = [["walkway", "Walkway"], ["queue", "Queue or platform"]];
+const DRAWN_AROUND = [
+  ["floor", "The floor"],
+  ["heads", "The heads"],
+];
+const SCALES = [
+  ["walkway", "Walkway"],
+  ["queue", "Queue or platform"],
+];
 const LOOKS = { zones: "info", masks: "mask" };
 
 /** Zones and masks alike, each with the name of its list and its place in it. */
 const shapesOf = (camera) => [
-  ...camera.zones.map((zone, index) => ({ list: "zones", index, points: zone.polygon, label: zoneName(zone) })),
-  ...camera.masks.map((points, index) => ({ list: "masks", index, points, label: `Mask ${index + 1}` })),
+  ...camera.zones.map((zone, index) => ({
+    list: "zones",
+    index,
+    points: zone.polygon,
+    label: zoneName(zone),
+  })),
+  ...camera.masks.map((points, index) => ({
+    list: "masks",
+    index,
+    points,
+    label: `Mask ${index + 1}`,
+  })),
 ];
 
 function freeId(name, draft, own) {
@@ -36,22 +52,28 @@ function ZoneFields({ draft, index }) {
   const bind = binder({ drawn_around: "floor", fruin_scale: "walkway", ...zone }, change);
   // A saved zone keeps its id, which its history and its alerts are filed under.
   const settled = zone.id === "all" || draft.saved.zones.some(({ id }) => id === zone.id);
-  const rename = (name) => change({ ...zone, name, id: settled ? zone.id : freeId(name, draft, zone) });
-  const statesArea = zone.area_m2 != null || (!draft.calibrated && (!zone.polygon || zone.drawn_around === "heads"));
+  const rename = (name) =>
+    change({ ...zone, name, id: settled ? zone.id : freeId(name, draft, zone) });
+  const statesArea =
+    zone.area_m2 != null || (!draft.calibrated && (!zone.polygon || zone.drawn_around === "heads"));
   return html`
     <${TextField} label="Zone name" maxlength="200" value=${zone.name} onChange=${rename} hint="Its id is ${zone.id}." />
     <div class="fields">
       ${zone.polygon && html`<${SelectField} label="Drawn around" options=${DRAWN_AROUND} ...${bind("drawn_around")} />`}
       <${SelectField} label="Fruin scale" options=${SCALES} ...${bind("fruin_scale")} />
     </div>
-    ${statesArea &&
-    html`<${NumberField} label="Floor area (m²)" hint="Gives a mean density without a calibration." ...${bind("area_m2")} />`}
+    ${
+      statesArea &&
+      html`<${NumberField} label="Floor area (m²)" hint="Gives a mean density without a calibration." ...${bind("area_m2")} />`
+    }
   `;
 }
 
 function advice({ camera, calibrated }, list) {
-  if (list === "masks") return "Heads inside a mask are ignored. Use one for posters, screens and mirrors.";
-  if (!list && !camera.zones.length) return "With no zone, the whole view is one. Once there is a zone, only zones raise alerts.";
+  if (list === "masks")
+    return "Heads inside a mask are ignored. Use one for posters, screens and mirrors.";
+  if (!list && !camera.zones.length)
+    return "With no zone, the whole view is one. Once there is a zone, only zones raise alerts.";
   return calibrated
     ? "Draw a zone on the floor. It holds the people who stand in it."
     : "This camera has no calibration, so a zone holds the heads inside it. Draw it around the heads.";
@@ -64,7 +86,8 @@ export function Zones({ draft, locked }) {
   const [picked, pick] = useState({});
   const [sketch, setSketch] = useState(null);
   const shapes = shapesOf(camera);
-  const chosen = !sketch && shapes.find(({ list, index }) => list === picked.list && index === picked.index);
+  const chosen =
+    !sketch && shapes.find(({ list, index }) => list === picked.list && index === picked.index);
   const editing = !locked && (sketch || chosen);
   const others = shapes.filter((shape) => shape.points && shape !== editing);
 
@@ -84,7 +107,12 @@ export function Zones({ draft, locked }) {
   function reshape(points) {
     if (sketch) return setSketch({ ...sketch, points });
     const { list, index } = chosen;
-    edit({ [list]: camera[list].with(index, list === "masks" ? points : { ...camera.zones[index], polygon: points }) });
+    edit({
+      [list]: camera[list].with(
+        index,
+        list === "masks" ? points : { ...camera.zones[index], polygon: points },
+      ),
+    });
   }
 
   function removeChosen() {
@@ -102,14 +130,15 @@ export function Zones({ draft, locked }) {
       `
     : html`
         ${drawButton("zones", "Draw a zone")}${drawButton("masks", "Draw a mask")}
-        ${!camera.zones.some((zone) => !zone.polygon || zone.id === "all") &&
-        html`<button class="small" onClick=${() => append("zones", { id: "all" })}><${Icon} name="plus" />Whole view</button>`}
+        ${
+          !camera.zones.some((zone) => !zone.polygon || zone.id === "all") &&
+          html`<button class="small" onClick=${() => append("zones", { id: "all" })}><${Icon} name="plus" />Whole view</button>`
+        }
       `;
 
   return html`
     <div class="split">
       <div class="card stack tight">
-        ${!locked && html`<div class="row">${tools}</div>`}
         <${Stage} frame=${frame} reading=${reading}>
           <${ShapeEditor} points=${editing?.points ?? []} kind=${LOOKS[editing?.list]} drawing=${Boolean(sketch)}
             onChange=${reshape} onFinish=${finish} onCancel=${() => setSketch(null)}>
@@ -124,6 +153,7 @@ export function Zones({ draft, locked }) {
         ${editing?.points && html`<${KeysHint} drawing=${Boolean(sketch)} />`}
       </div>
       <div class="card stack">
+        ${!locked && html`<div class="row">${tools}</div>`}
         <p class="hint">${advice(draft, (sketch || chosen)?.list)}</p>
         <div class="choices" role="group" aria-label="Zones and masks" hidden=${!shapes.length}>
           ${shapes.map(
@@ -134,10 +164,15 @@ export function Zones({ draft, locked }) {
             `,
           )}
         </div>
-        ${editing?.points && !sketch && crossesItself(editing.points) &&
-        html`<${Notice} tone="warning">This outline crosses itself. Move a corner until it does not.<//>`}
-        ${chosen &&
-        html`
+        ${
+          editing?.points &&
+          !sketch &&
+          crossesItself(editing.points) &&
+          html`<${Notice} tone="warning">This outline crosses itself. Move a corner until it does not.<//>`
+        }
+        ${
+          chosen &&
+          html`
           <fieldset class="stack rule" disabled=${locked}>
             ${chosen.list === "zones" && html`<${ZoneFields} key=${chosen.index} draft=${draft} index=${chosen.index} />`}
             <div>
@@ -146,7 +181,8 @@ export function Zones({ draft, locked }) {
               </button>
             </div>
           </fieldset>
-        `}
+        `
+        }
       </div>
     </div>
   `;

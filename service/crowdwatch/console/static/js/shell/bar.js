@@ -16,7 +16,7 @@ const PAGES = [
   { name: "access", label: "Access", icon: "key", role: "admin" },
 ];
 
-const SOUND_LABELS = { on: "Sound on", muted: "Sound muted", blocked: "Sound blocked: enable" };
+const SOUND_LABELS = { on: "Sound on", muted: "Sound muted", blocked: "Sound blocked" };
 
 export const Brand = () => html`
   <a class="brand" href="#/"><img src="static/icon.svg" alt="" width="26" height="26" />crowdwatch</a>
@@ -38,6 +38,7 @@ function SoundButton() {
 
 export function Bar({ current }) {
   const open = useCell(openAlerts).length;
+  const { name, role } = session.value ?? {};
   const signOut = useAction(() => remove("session").then(() => session.set(null)));
   return html`
     <header class="bar">
@@ -54,7 +55,7 @@ export function Bar({ current }) {
       </nav>
       <div class="tools">
         <${SoundButton} />
-        <span class="who hint clipped">${session.value?.name} (${session.value?.role})</span>
+        <span class="who hint clipped">${name === role ? name : `${name} (${role})`}</span>
         <button class="small plain" title=${signOut.error?.message} onClick=${signOut.run}>
           ${signOut.error ? "Still signed in: try again" : "Sign out"}
         </button>

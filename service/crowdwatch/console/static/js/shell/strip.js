@@ -3,9 +3,9 @@
 import { needsAttention } from "../core/alarm.js";
 import { path } from "../core/api.js";
 import { useCell } from "../core/cell.js";
-import { clock, plural } from "../core/format.js";
+import { clock, figure, plural } from "../core/format.js";
 import { link } from "../core/link.js";
-import { cameraName, cameras, openAlerts, standings } from "../core/live.js";
+import { cameraName, cameras, openAlerts, readingOf, standings } from "../core/live.js";
 import { LEVELS } from "../core/standing.js";
 import { html, useEffect } from "../core/view.js";
 import { AcknowledgeButton } from "../parts/alert-table.js";
@@ -21,6 +21,14 @@ function lost(alerts) {
   };
 }
 
+/** The message holds the figure that raised the alert. This is the figure now. */
+function Now({ alert }) {
+  const figures = useCell(readingOf(alert.camera)).zones[alert.zone];
+  const value =
+    figures?.[alert.metric === "time_to_threshold" ? "time_to_threshold_s" : alert.metric];
+  return html`<strong aria-hidden="true"> · now ${value == null ? "unknown" : figure(alert.metric, value)}</strong>`;
+}
+
 function urgent([alert, ...others]) {
   const { tone, icon, label } = LEVELS[alert.severity];
   return {
@@ -29,7 +37,8 @@ function urgent([alert, ...others]) {
     icon,
     text: html`
       <a href=${path`#/alerts/${alert.id}`}>
-        <strong>${label} · ${cameraName(alert.camera)}</strong> · ${clock(alert.opened_at)} · ${alert.message}
+        <strong>${label} · ${cameraName(alert.camera)}</strong> · ${alert.message} · since ${clock(alert.opened_at)}
+        ${alert.zone && html`<${Now} alert=${alert} />`}
       </a>
     `,
     actions: html`
@@ -51,7 +60,11 @@ function settled(alerts, tones) {
     const { tone, icon } = LEVELS[alerts[0].severity];
     const how = new Set(alerts.map((a) => (a.acknowledged_at ? "acknowledged" : "silenced")));
     const words = `${plural(alerts.length, "alert")} still open, ${[...how].join(" or ")}`;
-    return { look: tone, icon, text: html`<a class="toned" href="#/alerts?state=open">${words}</a>${site}` };
+    return {
+      look: tone,
+      icon,
+      text: html`<a class="toned" href="#/alerts?state=open">${words}</a>${site}`,
+    };
   }
   const allWell = tones.length > 0 && having("normal") === tones.length;
   const [look, icon] = allWell ? ["normal", "check"] : ["quiet", "info"];
