@@ -1,9 +1,9 @@
 # Two targets: `cpu`, the default, and `cuda`.
 FROM python:3.11-slim-trixie AS base
 
-# Valkey is for `serve` and `demo`, which start a store of their own.
+# Redis is for `serve` and `demo`, which start a store of their own.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends valkey-server \
+    && apt-get install --yes --no-install-recommends redis-server \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --home-dir /data crowdwatch \
     && install -d -m 700 -o crowdwatch -g crowdwatch /data

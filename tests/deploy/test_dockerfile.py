@@ -15,7 +15,9 @@ from tests.support.service import serving
 
 pytestmark = pytest.mark.timeout(900)
 
-IN_THE_BASE_IMAGE = re.compile(r"(ld-linux.*|lib(c|m|dl|rt|pthread|util|gcc_s|stdc\+\+|z))\.so.*")
+IN_THE_BASE_IMAGE = re.compile(
+    r"(ld-linux.*|lib(c|m|mvec|dl|rt|pthread|util|gcc_s|stdc\+\+|z))\.so.*"
+)
 DRIVER = "libcuda.so.1"
 # For TensorRT and GPUDirect storage, which the image does not use.
 UNUSED = re.compile(r"tensorrt|rdma")
