@@ -29,7 +29,7 @@ def test_a_new_alert_sounds_shows_and_is_acknowledged_with_one_click(site, conso
     page.evaluate("notes = 0")
 
     site.show(id, 12)
-    expect(strip(page)).to_contain_text("Warning · Hall · 12 people")
+    expect(strip(page)).to_contain_text("Warning · Hall · now 12 people")
     expect(page).to_have_title("(1) Warning · crowdwatch")
     assert page.evaluate("notes") > 0
     site.show(id, 14)

@@ -37,8 +37,8 @@ function urgent([alert, ...others]) {
     icon,
     text: html`
       <a href=${path`#/alerts/${alert.id}`}>
-        <strong>${label} · ${cameraName(alert.camera)}</strong> · ${alert.message} · since ${clock(alert.opened_at)}
-        ${alert.zone && html`<${Now} alert=${alert} />`}
+        <strong>${label} · ${cameraName(alert.camera)}</strong>
+        ${alert.zone && html`<${Now} alert=${alert} />`} · Opened ${clock(alert.opened_at)} · ${alert.message}
       </a>
     `,
     actions: html`
