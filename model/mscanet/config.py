@@ -62,6 +62,7 @@ class CropConfig(_Section):
     scale: tuple[PositiveFloat, PositiveFloat] = (0.75, 1.6)
     wide_scale: tuple[PositiveFloat, PositiveFloat] = (0.45, 3.0)
     wide_scale_share: float = Field(0.25, ge=0, le=1)
+    native_share: float = Field(0, ge=0, le=1, description="Crops neither scaled nor degraded.")
     on_head_share: float = Field(0.4, ge=0, le=1, description="Crops placed over a head.")
     degrade: bool = Field(True, description="Blur, compression, greyscale, darkness and noise.")
     collage: bool = Field(False, description="Paste parts of a batch's crops into each other.")

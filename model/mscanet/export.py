@@ -61,7 +61,7 @@ def export(network: MSCANet, info: ModelInfo, path: Path) -> None:
         torch.onnx.export(
             served,
             (torch.zeros((1, 70, 100, 3), dtype=torch.uint8),),
-            file,
+            file,  # type: ignore[arg-type]
             input_names=["image"],
             output_names=list(axes),
             dynamic_axes={"image": {0: "batch", 1: "height", 2: "width"}, **axes},

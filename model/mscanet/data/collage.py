@@ -20,7 +20,7 @@ def collage(batch: Sequence[Sample], rng: np.random.Generator) -> list[Sample]:
     for crop in batch:
         if rng.random() < (0.15 if len(crop.xy_px) else 0.45):
             for _ in range(rng.integers(1, 4)):
-                crop = _paste(batch[rng.integers(len(batch))], crop, rng)
+                crop = _paste(batch[int(rng.integers(len(batch)))], crop, rng)
         mixed.append(_tilt(crop, rng) if rng.random() < 0.2 else crop)
     return mixed
 

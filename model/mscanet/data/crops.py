@@ -24,17 +24,24 @@ def draw_batch(
     # Evenly spaced draws keep each batch's mix near the shares, which steadies BatchNorm.
     picks = np.searchsorted(bounds, (np.arange(size) + rng.random(size)) / size * bounds[-1])
     pools = (sources[pick][0] for pick in picks)
-    batch = [crop(pool[rng.integers(len(pool))], config, rng) for pool in pools]
+    batch = [crop(pool[int(rng.integers(len(pool)))], config, rng) for pool in pools]
     return collage(batch, rng) if config.collage else batch
 
 
 def crop(sample: Sample, config: CropConfig, rng: np.random.Generator) -> Sample:
     """A square piece of `sample`, scaled, perhaps mirrored and degraded, with its heads."""
     side = config.size_px
-    limits = config.wide_scale if rng.random() < config.wide_scale_share else config.scale
-    scale = float(np.exp(rng.uniform(*np.log(limits))))
-    stretch = rng.lognormal(0, 0.06, 2) if config.degrade else np.ones(2)
     image_size = np.array(sample.rgb.shape[1::-1])
+    # Labellers stop where a picture's own pixels give out. A network that sees only resampled
+    # crops cannot tell where that is, and overcounts sharp pictures by a seventh.
+    native = len(sample.xy_px) > 0 and rng.random() < config.native_share
+    degraded = config.degrade and not native
+    low, high = config.wide_scale if rng.random() < config.wide_scale_share else config.scale
+    if degraded:
+        # Shrunk further, a dense crowd's heads could only be guessed.
+        low = min(max(low, min(30 * np.sqrt(len(sample.xy_px) / image_size.prod()), 0.85)), high)
+    scale = 1.0 if native else float(np.exp(rng.uniform(np.log(low), np.log(high))))
+    stretch = rng.lognormal(0, 0.06, 2) if degraded else np.ones(2)
     window = np.minimum(np.round(side / scale / stretch), image_size).astype(int)
     size = np.minimum(np.round(window * scale * stretch), side).astype(int)
     size[window < image_size] = side
@@ -53,7 +60,7 @@ def crop(sample: Sample, config: CropConfig, rng: np.random.Generator) -> Sample
     if rng.random() < 0.5:
         rgb = np.asarray(cv2.flip(rgb, 1), np.uint8)
         xy[:, 0] = size[0] - xy[:, 0]
-    if config.degrade:
+    if degraded:
         if not len(sample.xy_px):
             # Empty scenery is scarce, and stays empty however it is turned or coloured.
             rgb = np.ascontiguousarray(rgb[:, :, rng.permutation(3)] if rng.random() < 0.4 else rgb)

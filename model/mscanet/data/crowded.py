@@ -43,12 +43,12 @@ def _pack(figures: Sequence[Rgb], rng: np.random.Generator) -> Sample:
     places += rng.uniform(-1, 1, places.shape) * (0.4 * gap, 0.25 * gap)
     places = places[rng.random(len(places)) < rng.uniform(0.6, 1)]
     margin = 2 * round(gap) + height
-    ground = figures[rng.integers(len(figures))][_ABOVE:].mean(axis=(0, 1))
+    ground = figures[int(rng.integers(len(figures)))][_ABOVE:].mean(axis=(0, 1))
     picture = np.full((_SIDE + 2 * margin, _SIDE + 2 * margin, 3), ground, np.uint8)
     share = _oval(width, height)
     corners = places[places[:, 1].argsort()].round().astype(int) + margin
     for left, top in corners:
-        figure = figures[rng.integers(len(figures))]
+        figure = figures[int(rng.integers(len(figures)))]
         small = cv2.resize(figure, (width, height), interpolation=cv2.INTER_AREA)
         spot = picture[top : top + height, left : left + width]
         spot[:] = cv2.blendLinear(small, spot, share, 1 - share)

@@ -1,8 +1,8 @@
 """MSCANet, from "Crowd Gathering Detection Method Based on Multi-Scale Feature Fusion and
 Convolutional Attention" (2025), which builds on P2PNet (Song et al., ICCV 2021)."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import timm
 import torch
@@ -43,10 +43,10 @@ class MSCANet(nn.Module):
     def __init__(self, config: NetworkConfig, *, pretrained: bool = False) -> None:
         super().__init__()
         self.config = config
-        backbone = timm.create_model(
+        backbone: Any = timm.create_model(
             config.backbone, pretrained=pretrained, features_only=True, out_indices=config.stages
         )
-        self.backbone = backbone
+        self.backbone: nn.Module = backbone
         info = backbone.feature_info
         self.fusion = Fusion(
             info.channels(), info.reduction(), config.width, self._blocks(config.context)
@@ -64,7 +64,7 @@ class MSCANet(nn.Module):
 
     def _blocks(self, kinds: Sequence[Block]) -> nn.Sequential:
         config = self.config
-        makers = {
+        makers: dict[Block, Callable[[], nn.Module]] = {
             "conv": lambda: conv_block(config.width, config.width),
             "attention": lambda: Attention(config.width, config.attention),
             "agsa": lambda: Agsa(config.width, config.agsa, config.attention),
