@@ -16,7 +16,7 @@ _EXTRA = ("torch", "timm", "safetensors", "onnx", "matplotlib", "defusedxml")
 def main() -> None:
     """Whatever the user can mend ends as one line and exit status 1."""
     if not all(map(find_spec, _EXTRA)):
-        sys.exit("mscanet: this needs the train extra: pip install 'crowdwatch[train]'")
+        sys.exit("mscanet: this needs the train extra: in a clone, pip install '.[train]'")
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback(help="Train, adapt, score and export crowdwatch's head detector.")(lambda: None)
     for name in _COMMANDS:

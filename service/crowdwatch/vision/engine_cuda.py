@@ -91,7 +91,7 @@ def start_cuda(path: Path) -> CudaEngine:
             session, info = open_session(model, path, providers, threads=1)
             # ONNX Runtime drops a provider whose libraries are missing, and only logs it.
             if session.get_providers()[0] != providers[0][0]:
-                raise UnavailableError("its libraries did not load; install crowdwatch[cuda]")
+                raise UnavailableError("its libraries did not load; install the `cuda` extra")
             engine = CudaEngine(session, info, description)
             check_agreement(engine, reference)
         except Exception as error:
