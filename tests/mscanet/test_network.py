@@ -100,7 +100,7 @@ def test_the_papers_config_overfits_a_few_crops():
     with torch.no_grad():
         maps = trainer.network(torch.from_numpy(np.stack([crop.rgb for crop in crops])))
     for crop, logits, offsets_px in zip(crops, maps.logits, maps.offsets_px, strict=True):
-        heads = pick_heads(logits.sigmoid().numpy(), offsets_px.numpy(), None, 0.5)
+        heads = pick_heads(logits.sigmoid().numpy(), offsets_px.numpy(), threshold=0.5)
         assert len(heads) == count_matches(heads.xy, crop.xy_px, 4) == 2
 
 

@@ -180,4 +180,6 @@ def test_without_the_extra_one_line_says_how_to_install_it():
     code = "import sys; sys.modules['torch'] = None; from mscanet.cli import main; main()"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert result.returncode == 1
-    assert result.stderr == "mscanet: this needs the train extra: pip install 'crowdwatch[train]'\n"
+    assert (
+        result.stderr == "mscanet: this needs the train extra: in a clone, pip install '.[train]'\n"
+    )

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -51,6 +52,14 @@ def test_tiles_give_the_maps_of_the_whole_picture():
 def test_a_4k_mosaic_holds_sixteen_times_the_people(detector):
     frame = CAMERA.frame(30)
     assert len(detector(np.tile(frame, (4, 4, 1)))) == pytest.approx(16 * 90, rel=0.1)
+
+
+@pytest.mark.parametrize("enlarged", [4, 8])
+def test_near_large_heads_get_one_point_each(detector, enlarged):
+    heads = detector(cv2.resize(CAMERA.frame(65), None, fx=enlarged, fy=enlarged))
+    distances, owners = KDTree(CAMERA.labels_px(65)).query(heads.xy / enlarged)
+    assert sorted(owners) == [0, 1, 2, 3, 4]
+    assert distances.max() < 8
 
 
 def test_batches_threads_and_views_give_the_same_points(detector):

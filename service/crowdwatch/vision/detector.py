@@ -15,11 +15,12 @@ from pydantic import BaseModel, Field
 
 from crowdwatch.errors import InputError, UnavailableError
 from crowdwatch.vision import tiles
-from crowdwatch.vision.engine import CpuEngine, Engine, Outputs
+from crowdwatch.vision.engine import CpuEngine, Engine
 from crowdwatch.vision.engine_cuda import has_gpu, start_cuda
 from crowdwatch.vision.heads import Heads
 from crowdwatch.vision.model_file import FLOAT_MODEL, INT8_MODEL
 from crowdwatch.vision.points import pick_heads
+from crowdwatch.vision.pyramid import find_at_best_size
 
 Rgb = NDArray[np.uint8]
 
@@ -100,18 +101,14 @@ class Detector:
         size = working_size(width, height, self.info.min_pixels)
         if size != (width, height):
             pictures = [enlarge(rgb, size) for rgb in pictures]
-        maps: list[Outputs]
-        if not tiles.fits(*size):
-            maps = [tiles.run_tiled(self._engine, rgb) for rgb in pictures]
-        else:
+        if tiles.fits(*size):
             stack = np.stack(pictures) if len(pictures) > 1 else pictures[0][None]
-            maps = list(zip(*self._engine.run(np.ascontiguousarray(stack)), strict=True))
-        found = []
-        for scores, offsets_px, *counts in maps:
-            heads = pick_heads(scores, offsets_px, next(iter(counts), None), self.info.threshold)
-            xy = (heads.xy * np.divide((width, height), size)).clip(0, (width - 0.1, height - 0.1))
-            found.append(Heads(xy.astype(np.float32), heads.scores))
-        return found
+            outputs = zip(*self._engine.run(np.ascontiguousarray(stack)), strict=True)
+            found = [pick_heads(*maps, threshold=self.info.threshold) for maps in outputs]
+        else:
+            found = [find_at_best_size(self._engine, rgb) for rgb in pictures]
+        scale, limit = np.divide((width, height), size), (width - 0.1, height - 0.1)
+        return [Heads((h.xy * scale).clip(0, limit).astype(np.float32), h.scores) for h in found]
 
 
 def usable_cores() -> int:

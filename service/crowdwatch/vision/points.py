@@ -14,7 +14,9 @@ STRIDE = 4
 _EMPTY_CELL = 1e-3
 
 
-def pick_heads(scores: Map, offsets_px: Map, counts: Map | None, threshold: float) -> Heads:
+def pick_heads(
+    scores: Map, offsets_px: Map, counts: Map | None = None, *, threshold: float
+) -> Heads:
     """The heads in one picture's maps: `scores` and `counts` are (h, w), `offsets_px` (2, h, w).
 
     Without `counts`, each cell that scores over `threshold` is a head. With it, the cells under
