@@ -113,7 +113,7 @@ def ours(urls, cores):
                     yield arrival.camera, arrival.seen_s, int(arrival.position.split("-")[0]) / 1000
             if arrivals:
                 batch = store.db.batch()
-                store.observations.consume(batch, arrivals[-1].position, durably=False)
+                store.observations.consume(batch, arrivals, durably=False)
                 batch.commit()
 
         yield [worker.pid, redis.process.pid], collect

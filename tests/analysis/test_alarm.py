@@ -1,4 +1,5 @@
 from datetime import timedelta
+from itertools import product
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -44,28 +45,27 @@ def test_brief_spikes_raise_nothing_and_lost_frames_delay_little():
 
 @given(
     seed=st.integers(0, 999),
-    swing=st.integers(1, 3),
-    period_s=st.sampled_from([None, 1, 7, 30, 90]),
+    hover=st.sampled_from([(1, 90), (2, 60), *product([1, 2, 3], [None, 1, 7, 30])]),
     fps=st.sampled_from([1, 2]),
 )
-def test_a_value_hovering_at_a_threshold_gives_one_alert(seed, swing, period_s, fps):
+def test_a_value_hovering_at_a_threshold_gives_one_alert(seed, hover, fps):
+    swing, period_s = hover
     times_s = np.arange(120 * fps) / fps
     wobble = np.random.default_rng(seed).uniform(-1, 1, len(times_s))
     if period_s:
         wobble = np.cos(2 * np.pi * times_s / period_s)
     counts = np.rint(20 + swing * wobble).tolist()
     samples = [
-        Sample(START + timedelta(seconds=at), at, {"count": count})
+        Sample(START + timedelta(seconds=at), 1 / fps, {"count": count})
         for at, count in zip(times_s.tolist(), counts, strict=True)
     ]
     assert [alert.state for alert in replay(samples, CAMERA, CAMERA.zones[0])] == ["open"]
 
 
-def test_a_value_that_settles_just_under_the_threshold_resolves_in_the_end():
-    assert crowd_story(play(CAMERA, [25] * 4 + [19] * 130, fps=1)) == [
-        (3, "opened"),
-        (124, "resolved"),
-    ]
+@pytest.mark.parametrize(("people", "wait_s"), [(0, 15), (85, 15), (90, 23), (95, 45), (99, 120)])
+def test_a_steady_value_under_the_level_resolves_the_sooner_the_clearer_it_is(people, wait_s):
+    result = play(ruled({"metric": "count", "warning": 100}), [110] * 4 + [people] * 130, fps=1)
+    assert crowd_story(result) == [(3, "opened"), (4 + wait_s, "resolved")]
 
 
 def test_a_blind_spell_keeps_the_alert_open_and_is_not_clear_time():
@@ -185,7 +185,7 @@ def test_replay_and_a_restored_state_give_the_alerts_of_the_live_run(spells, hol
     live = run(camera, frames)
     alerts = {a.id: a for a in (*(e.data for e in live.events), *live.state.open_alerts) if a.zone}
     samples = [
-        Sample(frame.time, frame.time_s, reading.zones["all"].model_dump())
+        Sample(frame.time, 1, reading.zones["all"].model_dump())
         for frame, reading in zip(frames, live.readings, strict=True)
     ]
     assert replay(samples, camera, camera.zones[0]) == list(alerts.values())

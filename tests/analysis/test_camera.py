@@ -96,3 +96,24 @@ def test_a_long_list_of_wrong_items_is_refused_at_the_first(fields):
     with pytest.raises(ValidationError) as refusal:
         camera_with(**fields)
     assert refusal.value.error_count() <= 2  # the item, and that too few are left
+
+
+MARKS = [{"image": corner, "floor_m": corner} for corner in SQUARE]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"masks": [[[640, 0.1], *SQUARE[1:]]]}, "from 0 to 1"),
+        ({"masks": [SQUARE[:2]]}, "at least 3 corners, not 2"),
+        ({"zones": [{"id": "z", "polygon": [[0.1], *SQUARE[1:]]}]}, "required"),
+        ({"calibration": {"floor_points": [{"image": [0, 0]}, *MARKS[1:]]}}, "required"),
+        ({"calibration": {"floor_points": MARKS[1:]}}, "at least 4 floor points, not 3"),
+        ({"zones": [{"id": "z", "rules": [{**COUNT, "schedule": [{"days": ["x"]}]}]}]}, "'mon'"),
+        ({"zones": [{"id": "z", "rules": [{**COUNT, "schedule": [{"days": []}]}]}]}, "1 day"),
+    ],
+)
+def test_one_mistake_gets_one_message(fields, cause):
+    with pytest.raises(ValidationError, match=cause) as raised:
+        camera_with(**fields)
+    assert raised.value.error_count() == 1

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from crowdwatch.analysis.neighbours import LINK_M, Neighbours
+from crowdwatch.analysis.neighbours import LINK_M, Neighbours, pairs_within
 from tests.support.crowds import (
     POSE,
     SIZE,
@@ -116,3 +116,14 @@ def test_clusters_agree_with_scipy(seed, people):
     xy_m = np.random.default_rng(seed).uniform(0, 15, (people, 2))
     _, label = connected_components(cdist(xy_m, xy_m) <= LINK_M)
     assert Neighbours.among(xy_m).clusters().tolist() == [label.tolist().index(n) for n in label]
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 1, 60, 450]), st.sampled_from([0, 5, 450]))
+def test_pairs_are_those_within_reach_whether_few_or_many(seed, people, others):
+    xy_m, others_m = np.split(
+        np.random.default_rng(seed).uniform(0, 30, (people + others, 2)), [people]
+    )
+    found = sorted(zip(*pairs_within(xy_m, others_m, 1.2), strict=True))
+    assert found == list(zip(*np.nonzero(cdist(xy_m, others_m) <= 1.2), strict=True))
+    close = sorted(map(sorted, zip(*Neighbours.among(xy_m).close, strict=True)))
+    assert close == np.argwhere(np.triu(cdist(xy_m, xy_m) <= 1, 1)).tolist()

@@ -12,6 +12,7 @@ from tests.support.crowds import (
     floor_polygon,
     lattice,
     observe,
+    play,
     project,
     read,
     rectangle,
@@ -187,3 +188,20 @@ def test_any_valid_camera_gives_finite_figures(height, tilt, hfov, size, min_hea
         assert all(np.isfinite(value) for _, value in zone if isinstance(value, float))
     assert preview(camera.calibration, size).camera_height_m == round(height, 2)
     assert list(floor_plan(camera, size, frames[0].heads, min_head_px).zones) == ["z0", "z1", "z2"]
+
+
+@pytest.mark.parametrize(
+    ("stated_m2", "doubted"), [(16, False), (17, False), (8, True), (40, True)]
+)
+def test_a_stated_area_only_checks_the_calibration(stated_m2, doubted):
+    zone = {"id": "z", "polygon": floor_polygon(-2, 8, 2, 12), "area_m2": stated_m2}
+    result = play(camera_with(calibration=POSE, zones=[zone]), [project(lattice(-2, 8, 2, 12, 1))])
+    assert (result.figure("density", "z"), result.events) == ([1], [])
+    assert (f"states {stated_m2} m²" in (result.readings[0].detail or "")) == doubted
+
+
+def test_a_changed_copy_of_a_camera_is_measured_anew():
+    camera, heads = camera_with(), [[0.2, 0.2], [0.8, 0.8]]
+    assert read(camera, heads).count == 2
+    masked = camera.model_copy(update={"masks": (((0, 0), (0.9, 0), (0, 0.9)),)})
+    assert read(masked, heads).count == 1

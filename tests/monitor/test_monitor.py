@@ -24,6 +24,10 @@ def gate(store):
     return Feeder(store)
 
 
+def stream(camera):
+    return f"cw:live:observations:{roles.part_of(camera)}"
+
+
 def count_is(store, people, camera="gate"):
     def reached():
         with contextlib.suppress(UnavailableError):
@@ -166,7 +170,7 @@ def test_a_jump_of_the_clock_opens_and_resolves_nothing(store, hours):
 def test_it_works_on_after_the_clock_of_redis_was_set_back(store, gate, redis_server):
     gate.show(2)
     redis_server.client.execute_command(
-        "XSETID", "cw:live:observations", int(store.db.now_s() + 3600) * 1000
+        "XSETID", stream("gate"), int(store.db.now_s() + 3600) * 1000
     )
     redis_server.client.set(roles.role_key("monitor"), "a dead monitor", ex=3600)
     with looping(Monitor, store):
@@ -174,14 +178,15 @@ def test_it_works_on_after_the_clock_of_redis_was_set_back(store, gate, redis_se
         count_is(store, 3)
 
 
-def test_overload_costs_frames_and_not_freshness(store, gate):
+def test_overload_costs_frames_and_not_freshness(store, gate, monkeypatch):
+    monkeypatch.setattr("crowdwatch.monitor.monitor._BEHIND_OBSERVATIONS", 500)
     batch = store.db.batch()
-    for index in range(6000):
+    for index in range(2000):
         store.observations.add(batch, "gate", observation(1, index))
-    store.observations.add(batch, "gate", observation(2, 6000))
+    store.observations.add(batch, "gate", observation(2, 2000))
     batch.commit()
     backlog = store.observations.backlog()
-    assert backlog < 5200
+    assert backlog < 1200
     with looping(Monitor, store):
         count_is(store, 2)
     counters = store.counters.all()
@@ -250,7 +255,7 @@ def test_a_full_redis_still_raises_the_health_alert(store, gate, redis_server, m
 
 def test_a_damaged_observation_stops_no_other_camera(store, gate, redis_server):
     store.cameras.create(counting_camera("hall"))
-    redis_server.client.xadd("cw:live:observations", {"camera": "hall", "age_s": 0, "data": "?"})
+    redis_server.client.xadd(stream("hall"), {"camera": "hall", "age_s": 0, "data": "?"})
     with looping(Monitor, store):
         gate.show(3)
         count_is(store, 3)

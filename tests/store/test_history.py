@@ -1,6 +1,7 @@
 """History: means, peaks, gaps, its size, and replay."""
 
 import time
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -29,8 +30,8 @@ def reading(count, **figures):
 
 def record(store, timed_readings):
     recorder = Recorder()
-    for time_s, item in timed_readings:
-        recorder.add(item, time_s)
+    for time_s, item, *elapsed_s in timed_readings:
+        recorder.add(item, time_s, *elapsed_s or [None])
     batch = store.db.batch()
     recorder.save(batch, None)
     batch.commit()
@@ -118,14 +119,15 @@ def test_wrong_questions_are_refused(store):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_replay_of_the_stored_history_gives_the_live_alerts(store, gate, seed):
+@pytest.mark.parametrize("wall_step_s", [0.5, 0.125, 20], ids=["true", "slow", "jumping"])
+def test_replay_gives_the_live_alerts_whatever_the_wall_clock_did(store, gate, seed, wall_step_s):
     random, state, frames, live = np.random.default_rng(seed), State(), [], {}
     for index, people in enumerate(np.repeat(random.choice([-1, 0, 2, 10, 25], 60), 7).tolist()):
-        time_s = HOUR_AGO_S + index * 0.5
+        time_s = HOUR_AGO_S - 9000 + index * wall_step_s
         status = "offline" if people < 0 else "ok"
         seen = observation(max(people, 0), index * 0.5, time=at(time_s), status=status)
-        state, item, events = step(state, seen, gate)
-        frames.append((time_s, item))
+        state, item, events = step(state, replace(seen, clock=str(index // 50)), gate)
+        frames.append((time_s, item, state.clock.elapsed_s))
         live |= {event.data.id: event.data for event in events if event.data.zone}
     record(store, frames)
     replayed = replay(store.history.samples("gate", "all", None, None), gate, gate.zones[0])

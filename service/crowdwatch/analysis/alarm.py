@@ -5,9 +5,8 @@ drains it, so that noise neither opens an alert nor keeps a real one from openin
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime, tzinfo
-from functools import lru_cache
 from typing import NamedTuple
 
 from crowdwatch.analysis.alert import Alert, Event, Severity, alert_id, resolution
@@ -17,9 +16,9 @@ from crowdwatch.analysis.rule import MOVEMENT_METRICS, Metric, Rule
 
 NEAR = 0.6
 """Above this share of the level, the hold timer drains slowly."""
-CLEAR = 0.8
-"""Above this share of the level, the clear timer runs slowly."""
-SLOW_DRAIN, FAST_DRAIN, SLOW_CLEAR = 1 / 3, 2, 1 / 8
+CLEAR = 0.85
+"""Above this share of the level, the clear timer runs the slower, the nearer the level is."""
+SLOW_DRAIN, FAST_DRAIN, SLOWEST_CLEAR = 1 / 3, 2, 1 / 8
 _SLACK_S = 1e-4
 
 _WORDING: dict[Metric, str] = {
@@ -45,8 +44,9 @@ class Timer(NamedTuple):
         if elapsed_s is None or self.share is None:
             run_s = 0 if self.raised else self.run_s
         elif self.raised:
-            rate = 1 if max(share, self.share) <= CLEAR else SLOW_CLEAR
-            run_s = 0 if max(share, self.share) >= 1 else self.run_s + elapsed_s * rate
+            margin = 1 - max(share, self.share)
+            rate = min(max(margin / (1 - CLEAR), SLOWEST_CLEAR), 1)
+            run_s = self.run_s + elapsed_s * rate if margin > 0 else 0
         else:
             rate = 1 if self.share >= 1 else -SLOW_DRAIN if self.share >= NEAR else -FAST_DRAIN
             run_s = max(self.run_s + elapsed_s * rate, 0)
@@ -71,6 +71,9 @@ class Alarm(NamedTuple):
         )
 
 
+_QUIET = Alarm()
+
+
 class Moment(NamedTuple):
     camera: str
     time: datetime
@@ -84,21 +87,16 @@ class Verdict(NamedTuple):
     events: list[Event]
 
 
-def rules_in_force(zone: Zone, calibrated: bool, moment: Moment) -> dict[Metric, tuple[Rule, bool]]:
+def rules_in_force(rules: Iterable[Rule], moment: Moment) -> dict[Metric, tuple[Rule, bool]]:
     """For each metric, its rule and whether it is in force. A scheduled rule comes first."""
     chosen: dict[Metric, tuple[Rule, bool]] = {}
-    for rule in _scheduled_first(zone, calibrated):
+    for rule in sorted(rules, key=lambda rule: not rule.schedule):
         applies = not rule.schedule or any(
             period.includes(moment.time.astimezone(moment.timezone)) for period in rule.schedule
         )
         if rule.metric not in chosen or (applies and not chosen[rule.metric][1]):
             chosen[rule.metric] = (rule, applies)
     return chosen
-
-
-@lru_cache(maxsize=65536)
-def _scheduled_first(zone: Zone, calibrated: bool) -> list[Rule]:
-    return sorted(zone.effective_rules(calibrated), key=lambda rule: not rule.schedule)
 
 
 def judge(
@@ -117,7 +115,7 @@ def judge(
     after: dict[Metric, Alarm] = {}
     levels: set[Level | None] = set()
     for metric, (rule, in_force) in rules.items():
-        alarm, value = alarms.get(metric, Alarm()), _value(figures, metric)
+        alarm, value = alarms.get(metric, _QUIET), _value(figures, metric)
         # The crowd is still there when a schedule ends, so an open alert runs its course.
         if not in_force and not alarm.alert:
             continue

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from crowdwatch.analysis.definition import Definition, ImagePoint, Point
+from crowdwatch.analysis.definition import Definition, ImagePoint, Point, at_least
 from crowdwatch.analysis.pose import MAX_HEIGHT_M, MIN_CLEARANCE_M, Pose, fit_pose
 from crowdwatch.errors import InputError
 
@@ -27,6 +27,13 @@ class FloorPoint(Definition):
     )
 
 
+FloorPoints = Annotated[
+    tuple[FloorPoint, ...],
+    Field(max_length=50, fail_fast=True, json_schema_extra={"minItems": 4}),
+    at_least(4, "floor points"),
+]
+
+
 class Calibration(Definition):
     """Either `camera_height_m`, `tilt_deg` and `hfov_deg`, or four or more `floor_points`."""
 
@@ -37,12 +44,8 @@ class Calibration(Definition):
         None, ge=0, le=90, description="The angle below the horizon: 90 is straight down."
     )
     hfov_deg: float | None = Field(None, ge=2, le=160, description="The horizontal field of view.")
-    floor_points: tuple[FloorPoint, ...] | None = Field(
-        None,
-        min_length=4,
-        max_length=50,
-        fail_fast=True,
-        description="Marks of which no three lie on one line.",
+    floor_points: FloorPoints | None = Field(
+        None, description="Marks of which no three lie on one line."
     )
     head_height_m: float = Field(
         1.7, ge=0.5, le=2.5, description="The height of people's heads above the floor."

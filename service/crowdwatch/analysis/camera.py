@@ -46,7 +46,7 @@ class Zone(Definition):
         ge=0.1,
         le=1e7,
         description="The floor area outside the masks, for the whole view or a zone drawn around "
-        "heads. A calibration takes its place.",
+        "heads. With a calibration it is only a check on the area that is worked out.",
     )
     drawn_around: Literal["floor", "heads"] = Field(
         "floor", description="Whether the outline follows the floor or the heads above it."
@@ -99,6 +99,11 @@ class Camera(Definition):
         exclude=True,
         description="Values of the parameters that `url` shows as `***`. Kept like the password.",
         json_schema_extra={"writeOnly": True},
+    )
+    verify_tls: bool = Field(
+        False,
+        description="Refuse an rtsps or https camera whose certificate no trusted authority has "
+        "signed for its address.",
     )
     fps: float = Field(2, ge=0.01, le=30, description="Frames to analyse each second.")
     calibration: Calibration | None = Field(None, description="Gives true areas and densities.")

@@ -1,5 +1,6 @@
 """The parts that every user-written definition is made of."""
 
+from collections.abc import Sized
 from typing import Annotated
 
 import shapely
@@ -16,6 +17,17 @@ class Definition(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True
     )
+
+
+def at_least(number: int, items: str) -> AfterValidator:
+    """In place of `min_length`, which also reports too few items whenever one of them is wrong."""
+
+    def check(given: Sized) -> Sized:
+        if len(given) < number:
+            raise ValueError(f"give at least {number} {items}, not {len(given)}")
+        return given
+
+    return AfterValidator(check)
 
 
 def _in_picture(value: float) -> float:
@@ -41,6 +53,7 @@ Coordinate = Annotated[
 ImagePoint = tuple[Coordinate, Coordinate]
 Polygon = Annotated[
     tuple[ImagePoint, ...],
-    Field(min_length=3, max_length=MAX_VERTICES, fail_fast=True),
+    Field(max_length=MAX_VERTICES, fail_fast=True, json_schema_extra={"minItems": 3}),
+    at_least(3, "corners"),
     AfterValidator(_simple),
 ]

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from crowdwatch.analysis.neighbours import LINK_M, Index, Neighbours
 from crowdwatch.analysis.passing import walking_axes
@@ -42,6 +43,7 @@ class Track(NamedTuple):
 
 
 _NEW_TRACK = Track(0)
+_GROUPS = TypeAdapter(tuple[Group, ...])
 
 
 class Memory(NamedTuple):
@@ -61,7 +63,7 @@ class Gatherings:
     """For each person, their group's index plus one, or 0."""
 
     def largest_among(self, people: NDArray[np.bool_]) -> int:
-        return int(np.bincount(self.label[people], minlength=2)[1:].max()) if self.groups else 0
+        return max(np.bincount(self.label[people])[1:].tolist(), default=0) if self.groups else 0
 
 
 def follow(
@@ -101,15 +103,18 @@ def follow(
             track, next_id = Track(next_id, *track[1:]), next_id + 1
         tracks.append(track)
 
-    heads = np.empty((len(members), 3), "<u2")
-    heads[:, :2], heads[:, 2] = image_xy.take(members, axis=0) * 65535, cluster
-    found = _gatherings(tracks, image_xy, members, sizes.tolist(), 0 if due else since_s)
+    image_xy, label = image_xy.take(members, axis=0), np.zeros(len(root), np.intp)
+    groups, numbers = _groups(tracks, image_xy, sizes.tolist(), 0 if due else since_s)
+    label[members] = np.array(numbers, np.intp)[cluster]
+    found = Gatherings(groups, label)
     if not due:
         return Memory(memory.tracks, memory.heads, since_s, unvoted_s, next_id), found
+    heads = np.empty((len(members), 3), "<u2")
+    heads[:, :2], heads[:, 2] = image_xy * 65535, cluster
     seen, remembered = {track.id for track in tracks}, [heads.tobytes()]
     for index, track in enumerate(memory.tracks):
         if track.id not in seen and track.stayed_s >= 1 and track.missing_s + since_s <= FORGET_S:
-            lost = earlier[earlier[:, 2] == index]
+            lost = earlier.compress(earlier[:, 2] == index, axis=0)
             lost[:, 2] = len(tracks)
             remembered.append(lost.tobytes())
             tracks.append(track._replace(missing_s=track.missing_s + since_s))
@@ -119,7 +124,8 @@ def follow(
 
 def _squares(xy_m: Array) -> list[int]:
     """The square of the floor that each person stands in."""
-    squares: list[int] = np.floor(xy_m / LINK_M).dot((1e6, 1)).astype(np.int64).tolist()
+    column_and_row = np.floor(xy_m / LINK_M).astype(np.int32, order="C")
+    squares: list[int] = column_and_row.view(np.int64).ravel().tolist()
     return squares
 
 
@@ -156,16 +162,17 @@ def _aged(track: Track, elapsed_s: float, vote: complex | None, unvoted_s: float
     return Track(track.id, age_s, stayed_s, 0, (axis.real, axis.imag))
 
 
-def _gatherings(
-    tracks: list[Track], image_xy: Array, members: Index, sizes: list[int], waited_s: float
-) -> Gatherings:
-    label = np.zeros(len(image_xy), np.intp)
-    groups: list[Group] = []
-    corners = (image_xy.take(members, axis=0) * 10_000).astype(np.int32)
+def _groups(
+    tracks: list[Track], image_xy: Array, sizes: list[int], waited_s: float
+) -> tuple[tuple[Group, ...], list[int]]:
+    """The clusters that have stayed, and for each cluster its group's index plus one, or 0."""
+    groups, numbers = [], []
+    corners = (image_xy * 10_000).astype(np.int32)
     for track, size, end in zip(tracks, sizes, accumulate(sizes), strict=True):
         if track.stayed_s >= STAY_S:
-            outline = cv2.convexHull(corners[end - size : end]).reshape(-1, 2) / 10_000
+            hull = cv2.convexHull(corners[end - size : end]).tolist()
+            outline = [(x / 10_000, y / 10_000) for ((x, y),) in hull]
             age_s = round(track.age_s + waited_s, 1)
-            groups.append(Group(id=track.id, size=size, age_s=age_s, outline=outline.tolist()))
-            label[members[end - size : end]] = len(groups)
-    return Gatherings(tuple(groups), label)
+            groups.append({"id": track.id, "size": size, "age_s": age_s, "outline": outline})
+        numbers.append(len(groups) if track.stayed_s >= STAY_S else 0)
+    return _GROUPS.validate_python(groups), numbers

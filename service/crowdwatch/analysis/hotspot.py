@@ -36,7 +36,9 @@ class Border:
         for first in range(0, len(xy_m), chunk):
             # In each edge's own frame, the edge runs along the real axis from 0 to its length.
             local = (centres[first : first + chunk, None] - self._starts) * self._turns
-            point, edge = np.nonzero(np.abs(local.imag) < RADIUS_M)
+            point, edge = (np.abs(local.imag) < RADIUS_M).nonzero()
+            if not len(point):
+                continue
             local = local[point, edge]
             gap = local.imag + 1e-12
             half_chord = np.sqrt(np.abs(RADIUS_M**2 - gap * gap))
@@ -53,13 +55,14 @@ def densest(
     neighbours: Neighbours, inside: NDArray[np.bool_], border: Border
 ) -> tuple[float, int | None]:
     """The highest density around anyone `inside`, and who that is. Only the zone itself counts."""
-    members = np.flatnonzero(inside)
+    members = inside.nonzero()[0]
     if not len(members):
         return 0.0, None
     counts = neighbours.sum_within_radius(inside.astype(np.float64))[members]
-    could_win = counts >= counts.max() * MIN_PATCH_M2 / DISC_M2
+    could_win = counts >= counts[counts.argmax()] * MIN_PATCH_M2 / DISC_M2
     members, counts = members[could_win], counts[could_win]
-    densities = counts / np.maximum(border.disc_areas_m2(neighbours.xy_m[members]), MIN_PATCH_M2)
+    centres_m = neighbours.xy_m.take(members, axis=0)
+    densities = counts / np.maximum(border.disc_areas_m2(centres_m), MIN_PATCH_M2)
     best = densities.argmax()
     mean = np.count_nonzero(inside) / max(border.area_m2, MIN_PATCH_M2)
     return max(float(densities[best]), float(mean)), int(members[best])

@@ -12,7 +12,7 @@ from crowdwatch.analysis.calibration import Calibration
 from crowdwatch.analysis.camera import Camera, Zone
 from crowdwatch.analysis.definition import Point
 from crowdwatch.analysis.hotspot import Border
-from crowdwatch.analysis.pose import Array, Pose, transform
+from crowdwatch.analysis.pose import Array, Pose, homogeneous, transform
 
 Mask = NDArray[np.bool_]
 Outline = tuple[Point, ...]
@@ -21,6 +21,7 @@ HEAD_M = 0.2
 HORIZON_HEAD_PX = 0.5
 """The floor ends where a head is this small, which keeps a view of the horizon finite."""
 MIN_AREA_M2 = 0.05
+AREA_TOLERANCE = 0.15
 PICTURE: Outline = ((0, 0), (1, 0), (1, 1), (0, 1))
 # Every head is tested a hair's breadth away, so that one on a shared border falls on one side.
 _NUDGE = np.array([1.0, 0.618034]) * 1e-7
@@ -70,18 +71,20 @@ class Layout:
     horizon_m: float = np.inf
     view: BaseGeometry | None = None
     """The floor on which people can be counted."""
+    doubt: str | None = None
+    """Where the calibration and a stated area contradict each other."""
 
     def locate(self, heads: NDArray[np.float32]) -> People:
-        image_xy = (heads.reshape(-1, 2) + _NUDGE).clip(1e-8, 1 - 1e-8)
+        image_xy = np.minimum(np.maximum(heads.reshape(-1, 2) + _NUDGE, 1e-8), 1 - 1e-8)
         index = np.arange(len(image_xy))
         if self.masks is not None:
             index = index[~_contains(self.masks, image_xy)]
             image_xy = image_xy[index]
         if self.heads_to_floor is None:
             return People(index, image_xy)
-        mapped = image_xy @ self.heads_to_floor[:, :2].T + self.heads_to_floor[:, 2]
-        inverse_depth = mapped[:, 2]
-        floor_xy_m = mapped[:, :2] / np.maximum(inverse_depth, 1 / self.horizon_m)[:, None]
+        mapped = homogeneous(self.heads_to_floor, image_xy)
+        inverse_depth = mapped[2]
+        floor_xy_m = (mapped[:2] / np.maximum(inverse_depth, 1 / self.horizon_m)).T
         on_floor, near = inverse_depth >= 1 / self.horizon_m, inverse_depth >= 1 / self.reach_m
         return People(index, image_xy, floor_xy_m, on_floor, near)
 
@@ -124,7 +127,7 @@ def _floor_layout(
     masked = _union(masks)
     view = onto_plane(shapely.Polygon(PICTURE) - masked, heads_to_floor, reach_m)
 
-    regions = []
+    regions, doubt = [], None
     for zone in zones:
         plane = to_floor if zone.polygon and zone.drawn_around == "floor" else heads_to_floor
         shape = onto_plane(shapely.Polygon(zone.polygon or PICTURE), plane, horizon_m)
@@ -136,8 +139,18 @@ def _floor_layout(
         coverage = max(round(countable.area / shape.area, 4), 1e-4)
         tested = shape if zone.polygon else None
         regions.append(Region(zone, tested, coverage, countable.area, countable, Border(countable)))
-    return Layout(
-        tuple(regions), masked if masks else None, pose, heads_to_floor, reach_m, horizon_m, view
+        doubt = doubt or _contradiction(zone, countable.area, shape.area)
+    hidden = masked if masks else None
+    return Layout(tuple(regions), hidden, pose, heads_to_floor, reach_m, horizon_m, view, doubt)
+
+
+def _contradiction(zone: Zone, countable_m2: float, whole_m2: float) -> str | None:
+    least_m2, most_m2 = countable_m2 * (1 - AREA_TOLERANCE), whole_m2 * (1 + AREA_TOLERANCE)
+    if zone.area_m2 is None or least_m2 <= zone.area_m2 <= most_m2:
+        return None
+    return (
+        f"Zone {zone.id} states {zone.area_m2:g} m², but its density uses the "
+        f"{countable_m2:.1f} m² that the calibration gives: check both, and the zone's outline"
     )
 
 

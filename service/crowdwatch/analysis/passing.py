@@ -10,7 +10,7 @@ import math
 import cv2
 import numpy as np
 
-from crowdwatch.analysis.neighbours import Index, as_complex, tree_of
+from crowdwatch.analysis.neighbours import Index, as_complex, pairs_within
 from crowdwatch.analysis.pose import Array
 
 SLOWEST_M_S, FASTEST_M_S = 0.5, 2.4
@@ -31,22 +31,22 @@ def walking_axes(before_m: Array, xy_m: Array, cluster: Index, since_s: float) -
     if since_s > MAX_INTERVAL_S:
         return axes
     asked = np.arange(len(cluster)) % (sizes // VOTERS + 1)[cluster] == 0
-    xy_m, cluster, before = xy_m[asked], cluster[asked], tree_of(before_m)
+    xy_m, cluster = xy_m.compress(asked, axis=0), cluster[asked]
     sizes = np.bincount(cluster)
-    gaps_m, _ = before.query(xy_m, distance_upper_bound=STILL_M)
-    restless = np.bincount(cluster, gaps_m > STILL_M) > 0.4 * sizes
-    if not restless.any():
+    still = np.bincount(pairs_within(xy_m, before_m, STILL_M)[0], minlength=len(xy_m)) > 0
+    restless = np.bincount(cluster, ~still) > 0.4 * sizes
+    if not np.count_nonzero(restless):
         return axes
     voting = restless[cluster]
     xy_m, ballot = xy_m[voting], (restless.cumsum() - 1)[cluster[voting]]
     reach_m, cell_m = FASTEST_M_S * since_s, 0.1 + 0.15 * since_s
-    pairs = tree_of(xy_m).sparse_distance_matrix(before, reach_m, output_type="ndarray")
-    step = (as_complex(xy_m)[pairs["i"]] - as_complex(before_m)[pairs["j"]]) / cell_m
+    voter, earlier = pairs_within(xy_m, before_m, reach_m)
+    step = (as_complex(xy_m)[voter] - as_complex(before_m)[earlier]) / cell_m
 
     half = math.ceil(reach_m / cell_m) + 1
     side = 2 * half
     column, row = (step.real + half).astype(np.intp), (step.imag + half).astype(np.intp)
-    cells = (ballot[pairs["i"]] * side + row) * side + column
+    cells = (ballot[voter] * side + row) * side + column
     votes = np.bincount(cells, minlength=(ballot[-1] + 1) * side * side).reshape(-1, side * side)
     both_ways = (votes + votes[:, ::-1]).astype(np.float32).reshape(-1, side)
     # Each window of two by two cells is centred on a corner, so that one is centred on zero.

@@ -73,10 +73,15 @@ class Pose:
         return np.asarray(np.linalg.inv(self.from_plane(z_m)), np.float64)
 
 
+def homogeneous(homography: Array, xy: Array) -> Array:
+    """(n, 2) -> (3, n): numpy is much faster along long rows than along short ones."""
+    return np.asarray(homography[:, :2].dot(xy.T) + homography[:, 2:])
+
+
 def transform(homography: Array, xy: Array) -> Array:
     """(n, 2) -> (n, 2)."""
-    mapped = xy @ homography[:, :2].T + homography[:, 2]
-    return mapped[:, :2] / mapped[:, 2:]
+    mapped = homogeneous(homography, xy)
+    return (mapped[:2] / mapped[2]).T.copy()
 
 
 def fit_pose(

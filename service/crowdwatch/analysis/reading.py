@@ -64,7 +64,7 @@ class Reading(Result):
     camera: str
     time: datetime = Field(description="When the frame arrived.")
     status: Status
-    detail: str | None = Field(None, description="Why figures are missing.")
+    detail: str | None = Field(None, description="Why figures are missing or in doubt.")
     count: int | None = Field(None, description="Heads outside the masks.")
     calibration_error_m: float | None = Field(
         None, description="How far the calibration's floor points are from agreeing (RMS)."

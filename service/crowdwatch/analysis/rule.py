@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from crowdwatch.analysis.definition import Definition
+from crowdwatch.analysis.definition import Definition, at_least
 
 Metric = Literal[
     "count",
@@ -23,6 +23,11 @@ DISPERSAL_HOLD_S = 0.5
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
+Days = Annotated[
+    tuple[Day, ...],
+    Field(max_length=7, fail_fast=True, json_schema_extra={"minItems": 1}),
+    at_least(1, "day"),
+]
 
 
 def _clock_text(value: Any) -> Any:
@@ -40,9 +45,7 @@ TimeOfDay = Annotated[
 class Period(Definition):
     """A part of each week, in the site's time zone."""
 
-    days: tuple[Day, ...] = Field(
-        DAYS, min_length=1, max_length=7, fail_fast=True, description="The days on which it starts."
-    )
+    days: Days = Field(DAYS, description="The days on which it starts.")
     start: TimeOfDay = Field("00:00", description="HH:MM.")
     end: TimeOfDay = Field("24:00", description="HH:MM. Before `start` means on the next day.")
 

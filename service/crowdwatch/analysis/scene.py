@@ -1,21 +1,20 @@
 """One frame, measured: who is where, in which groups, moving how."""
 
 import math
-import zlib
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from crowdwatch.analysis.calibration import Calibration
 from crowdwatch.analysis.camera import Camera
 from crowdwatch.analysis.groups import Gatherings, Memory, follow
 from crowdwatch.analysis.hotspot import densest
-from crowdwatch.analysis.layout import Layout, People, Region, layout_of, picture_layout
+from crowdwatch.analysis.layout import Layout, People, Region, picture_layout
 from crowdwatch.analysis.movement import Motion
 from crowdwatch.analysis.neighbours import Index, Neighbours
 from crowdwatch.analysis.observation import Observation
+from crowdwatch.analysis.plan import plan_of
 from crowdwatch.analysis.pose import transform
 from crowdwatch.analysis.presets import fruin_level
 from crowdwatch.analysis.reading import Hotspot
@@ -50,12 +49,12 @@ class Scene:
         cls, observation: Observation, camera: Camera, state: State, elapsed_s: float
     ) -> "Scene":
         size = observation.image_size or USUAL_SIZE
-        aspect = size[0] / size[1]
-        calibrated_for, void = _calibrated_for(camera.calibration, state, aspect), None
+        aspect, plan = size[0] / size[1], plan_of(camera)
+        calibrated_for, void = _calibrated_for(camera, state, aspect), None
         try:
             if calibrated_for and abs(math.log(aspect / calibrated_for[1])) > ASPECT_TOLERANCE:
                 raise InputError(f"the picture's aspect ratio changed, to {size[0]}×{size[1]}")
-            layout = layout_of(camera, size, observation.min_head_px)
+            layout = plan.layout(camera, size, observation.min_head_px)
         except InputError as error:
             void = f"The calibration is void: {error}. Calibrate the camera again"
             layout = picture_layout(camera.effective_zones, camera.masks)
@@ -69,7 +68,7 @@ class Scene:
             xy_m = to_floor(image_xy)
         else:
             to_floor = partial(transform, layout.heads_to_floor)
-            placed = np.flatnonzero(people.on_floor)
+            placed = people.on_floor.nonzero()[0]
             image_xy, xy_m = people.image_xy.take(placed, 0), people.floor_xy_m.take(placed, 0)
         neighbours = Neighbours.among(xy_m)
         # Heads remembered under another calibration may lie anywhere, even on the horizon.
@@ -78,7 +77,7 @@ class Scene:
             memory = Memory(next_id=memory.next_id)
         memory, gatherings = follow(memory, image_xy, neighbours, to_floor, elapsed_s)
         motion = None
-        if camera.needs_motion and (observation.flow is not None or not len(placed)):
+        if plan.needs_motion and (observation.flow is not None or not len(placed)):
             flow = observation.heads if observation.flow is None else observation.flow
             flow = flow.reshape(-1, 2)[people.index[placed]]
             motion = Motion.of(image_xy, flow, neighbours, to_floor, aspect)
@@ -144,20 +143,12 @@ class Scene:
         return figures, usual_pace_m_s
 
 
-def _calibrated_for(
-    calibration: Calibration | None, state: State, aspect: float
-) -> tuple[int, float] | None:
-    if calibration is None:
+def _calibrated_for(camera: Camera, state: State, aspect: float) -> tuple[int, float] | None:
+    if (calibration := camera.calibration) is None:
         return None
-    key = checksum(calibration)
+    key = plan_of(camera).calibration
     if calibration.image_size:
         return key, calibration.image_size[0] / calibration.image_size[1]
     if state.calibrated_for and state.calibrated_for[0] == key:
         return state.calibrated_for
     return key, aspect
-
-
-@lru_cache(maxsize=65536)
-def checksum(definition: object) -> int:
-    """Unlike `hash`, the same in every process."""
-    return zlib.crc32(repr(definition).encode())

@@ -7,9 +7,10 @@ from crowdwatch.analysis.alarm import Moment, judge, rules_in_force
 from crowdwatch.analysis.alert import Event, resolution
 from crowdwatch.analysis.camera import Camera
 from crowdwatch.analysis.observation import Observation, Status
+from crowdwatch.analysis.plan import plan_of
 from crowdwatch.analysis.reading import Reading, ZoneReading
 from crowdwatch.analysis.rule import FORECAST_METRICS, Metric, Rule
-from crowdwatch.analysis.scene import Figures, Scene, checksum
+from crowdwatch.analysis.scene import Figures, Scene
 from crowdwatch.analysis.state import State, ZoneState
 from crowdwatch.analysis.trend import Series
 
@@ -22,7 +23,8 @@ def step(
     state: State, observation: Observation, camera: Camera, timezone: tzinfo = UTC
 ) -> tuple[State, Reading, tuple[Event, ...]]:
     """Takes in one observation. `timezone` is the site's, for the rules' schedules."""
-    clock, elapsed_s = state.clock.tick(observation.clock, observation.time_s, camera.stale_after_s)
+    clock = state.clock.tick(observation.clock, observation.time_s, camera.stale_after_s)
+    elapsed_s = clock.elapsed_s
     moment = Moment(camera.id, observation.time, elapsed_s, timezone)
     scene = None
     if observation.status == "ok":
@@ -31,10 +33,9 @@ def step(
     zones: dict[str, ZoneState] = {}
     readings: dict[str, ZoneReading] = {}
     events: list[Event] = []
-    for index, zone in enumerate(camera.effective_zones):
+    for index, (zone, all_rules, outline) in enumerate(plan_of(camera).zones):
         before = state.zones.get(zone.id, _NEW_ZONE)
-        rules = rules_in_force(zone, camera.calibration is not None, moment)
-        outline = checksum((zone.polygon, zone.area_m2, camera.masks, camera.calibration))
+        rules = rules_in_force(all_rules, moment)
         figures: Figures = {}
         series: dict[Metric, Series] = {}
         pace = before.usual_pace_m_s
@@ -59,7 +60,7 @@ def step(
         camera=camera.id,
         time=observation.time,
         status=observation.status,
-        detail=detail,
+        detail=detail or (scene.layout.doubt if scene else None),
         count=len(scene.people.index) if scene else None,
         calibration_error_m=scene.layout.pose.error_m if scene and scene.layout.pose else None,
         zones=readings,

@@ -39,10 +39,12 @@ class FollowUp:
                 if time.monotonic() - reviewed_s >= min(1, self._settings.repeat_s):
                     self._review()
                     reviewed_s = time.monotonic()
-                    self._store.evidence.keep_due_readings()
-                    self._store.alerts.prune()
+                    if self._lease.covers(None):
+                        self._store.evidence.keep_due_readings()
+                        self._store.alerts.prune()
                 for alert in self._store.evidence.wanting_snapshot():
-                    self._take_snapshot(alert)
+                    if self._lease.covers(alert.camera):
+                        self._take_snapshot(alert)
             except UnavailableError as error:
                 log.debug("Following up alerts is delayed: %s", error)  # The monitor reports it.
             self._wake.wait(0.5)
@@ -56,7 +58,8 @@ class FollowUp:
         self.wake()
 
     def _review(self) -> None:
-        alerts, now_s = self._store.alerts.open(), time.monotonic()
+        alerts = [alert for alert in self._store.alerts.open() if self._lease.covers(alert.camera)]
+        now_s = time.monotonic()
         self._sounded_s = {
             alert.id: self._sounded_s.get(alert.id, now_s)
             for alert in alerts

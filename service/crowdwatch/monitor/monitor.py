@@ -14,10 +14,12 @@ from crowdwatch.store.observations import Arrival
 
 _BEHIND_S = 1.5
 _BEHIND_OBSERVATIONS = 2000
+_ROUND_S = 0.04
+"""Observations gather for this long, because a round's trips to Redis cost as much as a step."""
 
 
 class Monitor:
-    """Any number can run. One analyses, and another takes over within seconds of its death."""
+    """Any number can run. They share the cameras, and take over a dead one's within seconds."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
@@ -25,23 +27,34 @@ class Monitor:
         self._duty = Duty(store, "monitor")
         self._watch = Watch(store, self._duty.lease, settings.site_timezone)
         self._tidied_s = 0.0
+        self._outdated = False
 
     def run(self, stop: threading.Event) -> None:
-        self._duty.run(stop, lambda: self._term(stop))
+        self._duty.run(stop, lambda: self._terms(stop))
 
     def healthy(self) -> bool:
         return self._duty.healthy()
 
-    def _term(self, stop: threading.Event) -> None:
+    def _terms(self, stop: threading.Event) -> None:
+        """A term ends, with everything saved, whenever the cameras are to be shared anew."""
         self._watch.resume()
+        self._term(stop)
+        while not stop.is_set() and self._duty.lease.acquire():
+            self._watch.resume(unbroken=True)
+            self._term(stop)
+
+    def _term(self, stop: threading.Event) -> None:
+        self._outdated = False
         follow_up = FollowUp(self._store, self._duty.lease, self._settings)
         # Drawing a snapshot takes too long to do between two observations.
         with ThreadPoolExecutor(1, "follow-up") as thread:
             following = thread.submit(follow_up.run)
             try:
                 behind = False
-                while not stop.is_set() and not following.done():
+                while not (stop.is_set() or following.done() or self._outdated):
+                    started_s = time.monotonic()
                     behind = self._round(behind, follow_up)
+                    stop.wait(started_s + _ROUND_S - time.monotonic())
             finally:
                 follow_up.stop()
         following.result()
@@ -50,7 +63,7 @@ class Monitor:
     def _round(self, behind: bool, follow_up: FollowUp) -> bool:
         """Analyse what waits, and say whether that took too long. Once it does, only each camera's
         newest observation is analysed, so that overload costs frame rate and not freshness."""
-        waiting = self._store.observations.waiting(block_s=0.25)
+        waiting = self._store.observations.waiting(0.25, self._duty.lease.parts)
         started_s = time.monotonic()
         thin = behind or len(waiting) > _BEHIND_OBSERVATIONS
         arrivals = deque(_newest(waiting) if thin else waiting)
@@ -70,6 +83,7 @@ class Monitor:
             self._duty.renew()
             self._store.open()
             self._watch.tidy(idle)
+            self._outdated = self._duty.lease.outdated()
             self._tidied_s = time.monotonic()
 
 

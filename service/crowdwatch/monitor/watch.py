@@ -50,28 +50,31 @@ class _Outcome(NamedTuple):
     reading: Reading
     events: tuple[Event, ...]
     seen_s: float
+    elapsed_s: float | None
     current: bool
 
 
 class Watch:
-    """If a write fails, what this remembers is void until `resume` is called."""
+    """The cameras that a lease covers. If a write fails, all is void until `resume` is called."""
 
     def __init__(self, store: Store, lease: Lease, timezone: tzinfo) -> None:
         self._store = store
         self._lease = lease
         self._timezone = timezone
         self._clock = f"monitor-{secrets.token_hex(4)}"
-        self._entries: dict[str, Entry[Camera]] = {}
+        self._entries: dict[str, Entry[Camera]] | None = None
         self._tracks: dict[str, _Track] = {}
         self._recorder = Recorder()
 
-    def resume(self) -> None:
-        """Go on from what Redis holds."""
-        self._store.observations.drop_consumed()
+    def resume(self, *, unbroken: bool = False) -> None:
+        """Go on from what Redis holds. `unbroken` says that `finish` has only just succeeded."""
+        self._store.observations.drop_consumed(self._lease.parts)
+        self._entries = None
         self._follow_cameras()
         states = self._store.readings.states()
         for id, track in self._tracks.items():
-            track.silent_at_s = _first_deadline_s(track.camera)
+            if not unbroken:
+                track.silent_at_s = _first_deadline_s(track.camera)
             try:
                 track.state = State.model_validate_json(states.get(id, "{}"))
             except ValidationError:
@@ -98,10 +101,11 @@ class Watch:
         def prepare(changes: AlertChanges) -> None:
             batch, counters = changes.batch, self._store.counters
             self._write(changes, outcomes)
-            self._store.observations.consume(batch, arrivals[-1].position, durably=eventful)
+            self._store.observations.consume(batch, arrivals, durably=eventful)
             counters.add(batch, "observations", len(arrivals))
             counters.add(batch, "observations_skipped", skipped)
-            counters.set_lag(batch, now_s - arrivals[0].stored_s + time.monotonic() - steady_s)
+            lag_s = now_s - arrivals[0].stored_s + time.monotonic() - steady_s
+            counters.set_lag(batch, lag_s, self._lease.seat)
 
         self._store.alerts.change(prepare)
         self._record(outcomes)
@@ -128,7 +132,7 @@ class Watch:
         def prepare(changes: AlertChanges) -> list[Chunk]:
             self._write(changes, outcomes)
             if idle:
-                self._store.counters.set_lag(changes.batch, 0)
+                self._store.counters.set_lag(changes.batch, 0, self._lease.seat)
             return self._recorder.save(changes.batch, _CHUNKS_AT_ONCE)
 
         self._recorder.saved(self._store.alerts.change(prepare))
@@ -160,7 +164,7 @@ class Watch:
                 log.exception("An observation of camera %s cannot be analysed", track.camera.id)
             track.error = name
             return None
-        return _Outcome(track, reading, events, seen_s, current)
+        return _Outcome(track, reading, events, seen_s, track.state.clock.elapsed_s, current)
 
     def _write(self, changes: AlertChanges, outcomes: list[_Outcome]) -> None:
         batch = changes.batch
@@ -168,7 +172,7 @@ class Watch:
         # A camera deleted from here on changes the alerts' revision, so the batch starts again.
         self._follow_cameras()
         stepped: dict[str, bool] = {}
-        for track, reading, events, seen_s, current in outcomes:
+        for track, reading, events, seen_s, _, current in outcomes:
             if self._tracks.get(reading.camera) is track:
                 if current:
                     self._store.readings.put(batch, reading, seen_s)
@@ -190,17 +194,18 @@ class Watch:
     def _record(self, outcomes: list[_Outcome]) -> None:
         for outcome in outcomes:
             if self._tracks.get(outcome.reading.camera) is outcome.track:
-                self._recorder.add(outcome.reading, outcome.seen_s)
+                self._recorder.add(outcome.reading, outcome.seen_s, outcome.elapsed_s)
 
     def _follow_cameras(self) -> None:
         entries = self._store.cameras.entries()
         if entries is self._entries:
             return
+        ours = {id: entry for id, entry in entries.items() if self._lease.covers(id)}
         for id, track in list(self._tracks.items()):
-            if id not in entries or entries[id].life != track.life:
+            if id not in ours or ours[id].life != track.life:
                 del self._tracks[id]
                 self._recorder.forget(id)
-        for id, entry in entries.items():
+        for id, entry in ours.items():
             if id not in self._tracks:
                 deadline_s = _first_deadline_s(entry.item)
                 self._tracks[id] = _Track(entry.item, entry.life, State(), deadline_s)
@@ -214,7 +219,8 @@ class Watch:
         """After a restore or a damaged state, no alert may be left that nothing will resolve."""
         self._write(changes, [])
         held = {alert.id: alert for t in self._tracks.values() for alert in t.state.open_alerts}
-        stored = {alert.id for alert in self._store.alerts.open() if alert.camera}
+        covers = self._lease.covers
+        stored = {a.id for a in self._store.alerts.open() if a.camera and covers(a.camera)}
         for id in stored - held.keys():
             changes.resolve(id, note="The analysis started anew")
         for id in held.keys() - stored:

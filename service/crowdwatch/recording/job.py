@@ -104,6 +104,8 @@ class Job:
 def _check_camera(camera: Camera, first: Analysed) -> None:
     if camera.calibration and (size := first.seen.observation.image_size):
         camera.calibration.pose(size[0] / size[1])
+    if first.reading.status == "ok" and first.reading.detail:
+        print(f"{first.reading.detail}.", file=sys.stderr)
     if camera.needs_motion and first.seen.rgb is None:
         print("Head points have no optical flow: movement rules stay unknown.", file=sys.stderr)
 

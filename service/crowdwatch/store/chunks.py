@@ -6,6 +6,7 @@ import zlib
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -73,7 +74,8 @@ class Chunk:
     zones: tuple[str, ...]
     rows: int = 0
     cells: "array[float]" = field(default_factory=lambda: array("f"))
-    """Row after row: seconds since `start_s`, then the columns of each zone. NaN is unknown."""
+    """Row after row: seconds since `start_s`, steady seconds since the frame before, then the
+    columns of each zone. NaN is unknown."""
     last_s: float = 0
     closed: bool = False
 
@@ -81,8 +83,9 @@ class Chunk:
         span_s = self.tier.span_s
         return zones == self.zones and time_s // span_s == self.start_s // span_s
 
-    def append(self, time_s: float, columns: list[float]) -> None:
-        self.cells.extend([time_s - self.start_s, *columns])
+    def append(self, time_s: float, columns: list[float], elapsed_s: float | None = None) -> None:
+        steady_s = math.nan if elapsed_s is None else elapsed_s
+        self.cells.fromlist([time_s - self.start_s, steady_s, *columns])
         self.rows += 1
         self.last_s = time_s
 
@@ -90,7 +93,7 @@ class Chunk:
         """Remove the last row, and give its columns."""
         width = len(self.cells) // self.rows
         row, self.cells, self.rows = self.cells[-width:], self.cells[:-width], self.rows - 1
-        return row.tolist()[1:]
+        return row.tolist()[2:]
 
     def table(self) -> NDArray[np.float32]:
         return np.array(self.cells, "<f4").reshape(self.rows, -1)
@@ -100,13 +103,26 @@ class Chunk:
         return zlib.compress(header + b"\n" + self.table().T.tobytes(), 6 if self.closed else 1)
 
 
-def unpack(packed: bytes) -> Iterator[tuple[str, Floats, Floats]]:
-    """For each zone: its id, the rows' times, and (rows, columns)."""
+class Rows(NamedTuple):
+    """One zone's part of a chunk."""
+
+    zone: str
+    times_s: Floats
+    elapsed_s: Floats
+    figures: Floats
+    """(rows, columns)."""
+
+    def between(self, start_s: float, end_s: float) -> "Rows":
+        inside = (self.times_s >= start_s) & (self.times_s < end_s)
+        return Rows(self.zone, self.times_s[inside], self.elapsed_s[inside], self.figures[inside])
+
+
+def unpack(packed: bytes) -> Iterator[Rows]:
     header, _, cells = zlib.decompress(packed).partition(b"\n")
     start_s, rows, zones = json.loads(header)
     table = np.frombuffer(cells, "<f4").reshape(-1, rows).astype(np.float64)
-    for zone, columns in zip(zones, table[1:].reshape(len(zones), -1, rows), strict=True):
-        yield zone, start_s + table[0], columns.T
+    for zone, columns in zip(zones, table[2:].reshape(len(zones), -1, rows), strict=True):
+        yield Rows(zone, start_s + table[0], table[1], columns.T)
 
 
 class Recorder:
@@ -117,7 +133,7 @@ class Recorder:
         self._unsaved: dict[Chunk, None] = {}
         self._seeing: set[str] = set()
 
-    def add(self, reading: Reading, time_s: float) -> None:
+    def add(self, reading: Reading, time_s: float, elapsed_s: float | None) -> None:
         """Of the readings with no figures, only the one that begins a gap adds a row."""
         frames = self._open.get((reading.camera, FRAMES))
         zones = tuple(reading.zones)
@@ -128,7 +144,7 @@ class Recorder:
         if reading.status == "ok" or was_seeing:
             values = [getattr(z, name) for z in reading.zones.values() for name in FIELDS.values()]
             columns = [math.nan if value is None else value for value in values]
-            self._chunk(reading.camera, FRAMES, time_s, zones).append(time_s, columns)
+            self._chunk(reading.camera, FRAMES, time_s, zones).append(time_s, columns, elapsed_s)
 
     def close(self) -> None:
         """End the minutes that are under way."""
@@ -143,7 +159,7 @@ class Recorder:
 
     def save(self, batch: Batch, at_most: int | None) -> list[Chunk]:
         """Give the result to `saved` once the batch is committed."""
-        chunks = list(self._unsaved)[:at_most]
+        chunks = list(islice(self._unsaved, at_most))
         for chunk in chunks:
             tier, name = chunk.tier, chunk.tier.key(chunk.camera)
             write = batch.live if tier is FRAMES and not chunk.closed else batch.keep
@@ -169,7 +185,7 @@ class Recorder:
         del self._open[frames.camera, FRAMES]
         frames.closed = True
         self._unsaved[frames] = None
-        table = frames.table()[:, 1:].reshape(frames.rows, len(frames.zones), -1)
+        table = frames.table()[:, 2:].reshape(frames.rows, len(frames.zones), -1)
         rows = summaries(table.astype(np.float64))
         chunk = self._chunk(frames.camera, SUMMARIES, frames.start_s, frames.zones)
         if chunk.rows and chunk.last_s // SUMMARY_S == frames.start_s // SUMMARY_S:

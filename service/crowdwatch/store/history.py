@@ -17,6 +17,7 @@ from crowdwatch.store.chunks import (
     SUMMARY_S,
     Figure,
     Floats,
+    Rows,
     Tier,
     merge,
     summaries,
@@ -120,16 +121,18 @@ class History:
         return [
             Sample(
                 datetime.fromtimestamp(time_s, UTC),
-                time_s,
+                None if math.isnan(elapsed_s) else round(elapsed_s, 6),
                 {
                     name: v
                     for name, v in zip(FIELDS.values(), row, strict=True)
                     if not math.isnan(v)
                 },
             )
-            for _, times_s, rows in chunks
+            for _, times_s, elapsed, rows in chunks
             # Rounding gives back the figures that float32 blurred, to meet a threshold exactly.
-            for time_s, row in zip(times_s.round(3).tolist(), rows.round(4).tolist(), strict=True)
+            for time_s, elapsed_s, row in zip(
+                times_s.round(3).tolist(), elapsed.tolist(), rows.round(4).tolist(), strict=True
+            )
         ]
 
     def _steps(
@@ -138,11 +141,11 @@ class History:
         """For each zone, the summary of each step that has figures."""
         parts: defaultdict[str, list[tuple[Floats, Floats]]] = defaultdict(list)
         if step_s % SUMMARY_S == 0:
-            for name, times_s, rows in self._read(camera_id, SUMMARIES, start_s, end_s, zone):
+            for name, times_s, _, rows in self._read(camera_id, SUMMARIES, start_s, end_s, zone):
                 parts[name].append((times_s, rows))
             ends_s = [times_s.max() // 60 * 60 + 60 for p in parts.values() for times_s, _ in p]
             start_s = float(max(ends_s, default=start_s))
-        for name, times_s, rows in self._read(camera_id, FRAMES, start_s, end_s, zone):
+        for name, times_s, _, rows in self._read(camera_id, FRAMES, start_s, end_s, zone):
             parts[name].append(_by_step(times_s, summaries(rows), step_s))
         steps = {}
         for name, found in parts.items():
@@ -154,13 +157,13 @@ class History:
 
     def _read(
         self, camera_id: str, tier: Tier, start_s: float, end_s: float, zone: str | None
-    ) -> list[tuple[str, Floats, Floats]]:
+    ) -> list[Rows]:
         chunks = self._db.redis.zrangebyscore(tier.key(camera_id), start_s - tier.span_s, end_s)
         return [
-            (name, times_s[inside], rows[inside])
+            inside
             for chunk in chunks
-            for name, times_s, rows in unpack(chunk)
-            if zone in (None, name) and (inside := (times_s >= start_s) & (times_s < end_s)).any()
+            for rows in unpack(chunk)
+            if zone in (None, rows.zone) and len((inside := rows.between(start_s, end_s)).times_s)
         ]
 
 

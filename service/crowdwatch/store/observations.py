@@ -1,6 +1,7 @@
-"""The capped stream that carries each frame's head points from the workers to the monitor."""
+"""The capped streams that carry head points from the workers to the monitors, one for each part."""
 
 import json
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -8,11 +9,14 @@ import numpy as np
 
 from crowdwatch.analysis.observation import Observation
 from crowdwatch.store.database import Batch, Database, Fence, key, live_key
+from crowdwatch.store.roles import PARTS, part_of
 
-MAX_BACKLOG = 5000
+MAX_BACKLOG = 1000
+"""In each stream."""
 
-_STREAM = live_key("observations")
-_POSITION = key("observations", "position")
+_ALL_PARTS = range(PARTS["monitor"])
+_STREAMS = [live_key("observations", str(part)) for part in _ALL_PARTS]
+_POSITIONS = [key("observations", str(part), "position") for part in _ALL_PARTS]
 
 
 def encode(observation: Observation) -> bytes:
@@ -68,19 +72,25 @@ class Observations:
     def add(self, batch: Batch, camera_id: str, observation: Observation) -> None:
         age_s = max(0.0, (datetime.now(UTC) - observation.time).total_seconds())
         batch.live(
-            *("XADD", _STREAM, "MAXLEN", "~", MAX_BACKLOG, "*"),
+            *("XADD", _STREAMS[part_of(camera_id)], "MAXLEN", "~", MAX_BACKLOG, "*"),
             *("camera", camera_id, "age_s", age_s, "data", encode(observation)),
         )
 
     def backlog(self) -> int:
-        return int(self._db.redis.xlen(_STREAM))
+        pipeline = self._db.redis.pipeline()
+        for stream in _STREAMS:
+            pipeline.xlen(stream)
+        return sum(pipeline.execute())
 
-    def waiting(self, block_s: float) -> list[Arrival]:
+    def waiting(self, block_s: float, parts: Collection[int] = _ALL_PARTS) -> list[Arrival]:
         """All that are not yet consumed, oldest first. Waits up to `block_s` for one."""
-        reply = self._db.redis.xread({_STREAM: 0}, block=max(1, int(block_s * 1000)))
+        if not parts:
+            return []
+        streams = {_STREAMS[part]: 0 for part in parts}
+        reply = self._db.redis.xread(streams, block=max(1, int(block_s * 1000)))
         # A stream's ids never go back, so they stay in the future after the clock is set back.
         now_s = self._db.now_s()
-        return [
+        arrivals = [
             Arrival(
                 position.decode(),
                 fields[b"camera"].decode(),
@@ -91,16 +101,19 @@ class Observations:
             for _, entries in reply
             for position, fields in entries
         ]
+        return sorted(arrivals, key=lambda arrival: arrival.stored_s)
 
-    def consume(self, batch: Batch, position: str, *, durably: bool) -> None:
-        """Remove everything up to and including `position`."""
-        milliseconds, sequence = position.split("-")
-        following = f"{milliseconds}-{int(sequence) + 1}"
-        batch.live("XTRIM", _STREAM, "MINID", following)
-        if durably:
-            batch.keep("SET", _POSITION, following)
+    def consume(self, batch: Batch, arrivals: Iterable[Arrival], *, durably: bool) -> None:
+        """Remove these, and all that came before them in their streams."""
+        for part, position in {part_of(a.camera): a.position for a in arrivals}.items():
+            milliseconds, sequence = position.split("-")
+            following = f"{milliseconds}-{int(sequence) + 1}"
+            batch.live("XTRIM", _STREAMS[part], "MINID", following)
+            if durably:
+                batch.keep("SET", _POSITIONS[part], following)
 
-    def drop_consumed(self) -> None:
+    def drop_consumed(self, parts: Collection[int]) -> None:
         """A restart of Redis can bring back entries that were in its last snapshot."""
-        if position := self._db.redis.get(_POSITION):
-            self._db.redis.xtrim(_STREAM, minid=position, approximate=False)
+        for part, position in enumerate(self._db.redis.mget(_POSITIONS)):
+            if position and part in parts:
+                self._db.redis.xtrim(_STREAMS[part], minid=position, approximate=False)
