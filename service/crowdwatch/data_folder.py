@@ -1,6 +1,7 @@
 """The data folder's own files: its lock and the keys that are generated at first start."""
 
 import fcntl
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
@@ -29,6 +30,12 @@ def locked(data_dir: Path) -> Iterator[None]:
                 "stop that one, or choose another folder with --data-dir"
             ) from None
         yield
+
+
+def store_id_path(settings: Settings) -> Path:
+    """Where `serve` notes which store its Redis held, to notice a loss while it was stopped."""
+    url = settings.redis_url.get_secret_value() if settings.redis_url else ""
+    return settings.data_dir / f"store-{hashlib.sha256(url.encode()).hexdigest()[:8]}"
 
 
 def key_path(settings: Settings, name: KeyName) -> Path:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
 from crowdwatch.api.app import create_app
 from crowdwatch.api.gate import Gate
@@ -13,7 +14,7 @@ from crowdwatch.api.loops import Loop, Loops
 from crowdwatch.api.server import Server, address, listen
 from crowdwatch.api.site import Site
 from crowdwatch.config.site_file import SiteFile
-from crowdwatch.data_folder import key_path, locked, with_generated_key
+from crowdwatch.data_folder import key_path, locked, store_id_path, with_generated_key
 from crowdwatch.errors import UnavailableError
 from crowdwatch.monitor import Monitor
 from crowdwatch.notify import Notifier
@@ -69,6 +70,7 @@ def run(given: Settings, site_file: SiteFile, *, alone: bool) -> None:
         }
         if alone:
             loops["worker"] = Worker(store, settings, inference)
+            _recall(store, store_id_path(settings))
         try:
             _open(store, site_file)
         except UnavailableError as error:
@@ -88,6 +90,13 @@ def run(given: Settings, site_file: SiteFile, *, alone: bool) -> None:
         server = Server(create_app(site), settings, partial(print, "\n".join(lines), flush=True))
         stack.enter_context(site.loops.running())
         server.run([listener])
+
+
+def _recall(store: Store, note: Path) -> None:
+    known_id = store.id = (note.exists() and note.read_text()) or None
+    store.open()
+    if not known_id:
+        note.write_text(str(store.id))
 
 
 def _open(store: Store, site_file: SiteFile) -> None:

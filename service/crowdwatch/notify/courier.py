@@ -133,7 +133,8 @@ class Courier:
         begun = (troubles.keys() & names.keys()) - alerted.keys()
         if not ended and not begun:
             return
-        batch = self._store.db.batch(self._lease.fence)
+        batch = self._store.db.batch()
+        self._lease.hold(batch)
         changes = self._store.alerts.changes(batch)
         for alert_id in ended:
             changes.resolve(alert_id)

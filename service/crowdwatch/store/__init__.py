@@ -1,12 +1,11 @@
 """Everything that crowdwatch keeps. This is the only code that knows Redis keys and encodings."""
 
 import logging
-import threading
 from collections.abc import Iterable
 
 from crowdwatch.analysis.camera import Camera
 from crowdwatch.store.access import Access
-from crowdwatch.store.alerts import DATA_LOSS, Alerts
+from crowdwatch.store.alerts import DATA_LOSS, AlertChanges, Alerts
 from crowdwatch.store.audit import Audit
 from crowdwatch.store.cameras import Cameras
 from crowdwatch.store.counters import Counters
@@ -15,7 +14,7 @@ from crowdwatch.store.evidence import Evidence
 from crowdwatch.store.feed import Feed
 from crowdwatch.store.frames import Frames
 from crowdwatch.store.history import History
-from crowdwatch.store.identity import identify
+from crowdwatch.store.identity import identify, settle_loss
 from crowdwatch.store.leases import Leases
 from crowdwatch.store.observations import Observations
 from crowdwatch.store.outbox import Outbox
@@ -53,18 +52,16 @@ class Store:
         self.roles = Roles(db)
         self.access = Access(db)
         self.audit = Audit(db)
-        self._id: str | None = None
+        self.id: str | None = None
+        """The store that was last seen in Redis."""
         self._config: tuple[list[Camera], list[Webhook]] | None = None
-        self._lock = threading.Lock()
 
     def open(self) -> None:
         """Refuse a newer format or a wrong secret key. Later calls also notice an emptied Redis:
         they put the config file's definitions back and raise an alert."""
-        with self._lock:
-            id = identify(self.db)
-            if self._id not in (None, id):
-                self._report_loss(f"{DATA_LOSS}{id}")
-            self._id = id
+        self.id, loss_unreported = identify(self.db, self.id)
+        if loss_unreported:
+            self._report_loss(f"{DATA_LOSS}{self.id}")
 
     def check(self) -> None:
         """Raise unless Redis can be read and written."""
@@ -98,4 +95,9 @@ class Store:
         log.error(message)
         cameras, webhooks = self._config
         self.apply_config(cameras, webhooks)
-        self.alerts.change(lambda changes: changes.raise_system(alert_id, message, "critical"))
+
+        def prepare(changes: AlertChanges) -> None:
+            changes.raise_system(alert_id, message, "critical")
+            settle_loss(changes.batch)
+
+        self.alerts.change(prepare)

@@ -18,7 +18,7 @@ from typing import Any
 
 from crowdwatch.errors import ConflictError, InputError
 from crowdwatch.store.database import Database, key, live_key
-from crowdwatch.store.identity import FORMAT_VERSION, META, identify, refuse_newer
+from crowdwatch.store.identity import FORMAT_VERSION, META, identify, refuse_newer, settle_loss
 
 _KIND = "crowdwatch backup"
 _BULKY = (key("history", "").encode(), key("evidence", "").encode())
@@ -93,6 +93,7 @@ def restore_backup(db: Database, path: Path, *, replace: bool) -> int:
             batch.keep(*(("PEXPIREAT", name, expiry_ms) if expiry_ms > 0 else ("PERSIST", name)))
         batch.keep("HSET", META, "version", FORMAT_VERSION, "key_check", db.seal(b"crowdwatch"))
         batch.keep("HSETNX", META, "id", secrets.token_hex(8))
+        settle_loss(batch)
         batch.commit()
     finally:
         for name in _names(db, f"{staging.decode()}*"):

@@ -3,11 +3,12 @@
 from typing import Literal, get_args
 
 from crowdwatch.store.database import Batch, Database, live_key
+from crowdwatch.store.roles import PARTS
 
 Outcome = Literal["delivered", "failed", "dropped"]
 
 _COUNTERS = live_key("counters")
-_LAG = live_key("monitor-lag")
+_LAGS = [live_key("monitor-lag", str(seat)) for seat in range(PARTS["monitor"])]
 
 
 class Counters:
@@ -16,10 +17,11 @@ class Counters:
 
     def all(self) -> dict[str, float]:
         """`observations`, `observations_skipped`, `events:<type>`,
-        `deliveries:<webhook>:<outcome>` and, while a monitor runs, `monitor_lag_s`."""
-        counters, lag_s = self._db.redis.pipeline(False).hgetall(_COUNTERS).get(_LAG).execute()
+        `deliveries:<webhook>:<outcome>` and, while monitors run, the worst `monitor_lag_s`."""
+        counters, lags = self._db.redis.pipeline(False).hgetall(_COUNTERS).mget(_LAGS).execute()
         figures = {name.decode(): float(value) for name, value in counters.items()}
-        return figures | ({"monitor_lag_s": float(lag_s)} if lag_s else {})
+        lags_s = [float(lag) for lag in lags if lag]
+        return figures | ({"monitor_lag_s": max(lags_s)} if lags_s else {})
 
     @staticmethod
     def add(batch: Batch, name: str, amount: int = 1) -> None:
@@ -34,5 +36,5 @@ class Counters:
         batch.keep("HDEL", _COUNTERS, *(f"deliveries:{webhook_id}:{o}" for o in get_args(Outcome)))
 
     @staticmethod
-    def set_lag(batch: Batch, lag_s: float) -> None:
-        batch.live("SET", _LAG, round(lag_s, 3), "EX", 10)
+    def set_lag(batch: Batch, lag_s: float, seat: int = 0) -> None:
+        batch.live("SET", _LAGS[seat], round(lag_s, 3), "EX", 10)

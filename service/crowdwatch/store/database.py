@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeVar
@@ -23,9 +24,13 @@ TIMEOUT_S = 4
 # ARGV holds commands, each as: kind, number of words, words. A `check` ends with the reply that it
 # expects, and all checks come first. Redis refuses a script for lack of memory only at its first
 # write, so a batch is never half done. The reply is 0, or the place of the check that failed.
+# The last argument is empty, or the time of sending. If that is 2 s off, the reply is the time.
 _APPLY = """
+local sent_s, now = tonumber(ARGV[#ARGV]), redis.call('TIME')
+local now_s = now[1] + now[2] / 1e6
+if sent_s and math.abs(now_s - sent_s) > 2 then return tostring(now_s) end
 local at = 1
-while at <= #ARGV do
+while at < #ARGV do
     local kind, last = ARGV[at], at + 1 + ARGV[at + 1]
     if kind == 'check' then
         if (redis.call(unpack(ARGV, at + 2, last - 1)) or '') ~= ARGV[last] then return at end
@@ -88,10 +93,15 @@ class _Client(redis.Redis):
 
 
 class Batch:
-    """Writes that happen together or not at all."""
+    """Writes that happen together or not at all.
 
-    def __init__(self, apply: Callable[..., Any]) -> None:
-        self._apply = apply
+    Those that are only `live` say what is so now. They are refused if they reach Redis late, as
+    when the network delivers them after an outage, so that an old frame cannot pass for new.
+    """
+
+    def __init__(self, db: "Database") -> None:
+        self._db = db
+        self._live_since_s: float | None = time.monotonic()
         self._checks: list[Word] = []
         self._writes: list[Word] = []
         self._errors: dict[int, Exception] = {}
@@ -106,6 +116,7 @@ class Batch:
 
     def keep(self, *command: Word) -> None:
         """A write that survives a restart of Redis."""
+        self._live_since_s = None
         self._writes += ("keep", len(command), *command)
 
     def live(self, *command: Word) -> None:
@@ -114,7 +125,7 @@ class Batch:
 
     def commit(self) -> bool:
         """False, with nothing written, if a fence no longer holds."""
-        failed = self._apply(args=self._checks + self._writes)
+        failed = self._db.apply(self._checks + self._writes, self._live_since_s)
         if failed in self._errors:
             raise self._errors[failed]
         return not failed
@@ -141,15 +152,31 @@ class Database:
             ) from None
         self.redis: Any = _Client(connection_pool=pool)
         self._apply = self.redis.register_script(_APPLY)
+        self._clock_offset_s = time.time() - time.monotonic()
+        self.refusal: str | None = None
+        """Why nothing may be written: the data has a newer format or another secret key."""
         self._cipher = AESGCM(
             hashlib.scrypt(secret_key.encode(), salt=b"crowdwatch", n=2**13, r=8, p=1, dklen=32)
         )
 
     def batch(self, fence: Fence | None = None) -> Batch:
-        batch = Batch(self._apply)
+        batch = Batch(self)
         if fence:
             batch.require(fence)
         return batch
+
+    def apply(self, words: list[Word], live_since_s: float | None) -> int:
+        if self.refusal:
+            raise UnavailableError(self.refusal)
+        if live_since_s is None:
+            return int(self._apply(args=[*words, ""]))
+        while (steady_s := time.monotonic()) - live_since_s < TIMEOUT_S:
+            reply = self._apply(args=[*words, steady_s + self._clock_offset_s])
+            if isinstance(reply, int):
+                return reply
+            # Redis's clock is not where we thought, or it was slow. It has written nothing.
+            self._clock_offset_s = float(reply) - time.monotonic()
+        raise UnavailableError("A write took too long to reach Redis, and was dropped")
 
     def transact(self, prepare: Callable[[Batch], T]) -> T:
         """Run `prepare` and commit what it wrote, again if what it read changed meanwhile."""

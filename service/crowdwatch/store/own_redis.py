@@ -76,6 +76,7 @@ class _Server:
         self._folder = folder
         self._socket = socket
         self._log = folder / "redis.log"
+        self._pid = folder / "redis.pid"
         self._stop = threading.Event()
 
     @contextmanager
@@ -100,14 +101,14 @@ class _Server:
             waited_s = time.monotonic() - started
             if waited_s > 30:
                 raise ConflictError(f"An earlier Redis in {self._folder} does not stop")
-            self._lock.seek(0)
-            with suppress(ValueError, ProcessLookupError, PermissionError):
-                os.killpg(
-                    int(self._lock.read()), signal.SIGKILL if waited_s > 5 else signal.SIGTERM
-                )
+            with suppress(ValueError, OSError):
+                group = int(self._pid.read_text())
+                os.killpg(group, signal.SIGKILL if waited_s > 5 else signal.SIGTERM)
             time.sleep(0.1)
 
     def _start(self) -> None:
+        # The server writes this file itself, since we may be killed just after starting it.
+        self._pid.unlink(missing_ok=True)
         # Its own session, so that Ctrl-C does not stop it before the parts that use it.
         with self._log.open("w") as output:
             self._process = subprocess.Popen(
@@ -116,6 +117,7 @@ class _Server:
                     *("--port", "0", "--unixsocket", self._socket, "--unixsocketperm", "600"),
                     *("--save", "", "--appendonly", "yes", "--appendfsync", "always"),
                     *("--maxmemory-policy", "noeviction", "--loglevel", "warning"),
+                    *("--pidfile", self._pid.name),
                 ],
                 cwd=self._folder,
                 stdin=subprocess.DEVNULL,
@@ -124,8 +126,6 @@ class _Server:
                 pass_fds=[self._lock.fileno()],
                 start_new_session=True,
             )
-        self._lock.truncate(0)
-        print(self._process.pid, file=self._lock, flush=True)
         try:
             while not self._answers():
                 if self._process.poll() is not None:

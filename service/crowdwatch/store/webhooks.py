@@ -64,7 +64,10 @@ class Webhooks(Registry[Webhook]):
         return {id.decode() for id in self._db.redis.smembers(_DISABLED)}
 
     def disable(self, id: str) -> None:
-        self._db.redis.sadd(_DISABLED, id)
+        batch = self._db.batch()
+        batch.keep("SREM", _DISABLED, id)  # Removing first lets this through when Redis is full.
+        batch.keep("SADD", _DISABLED, id)
+        batch.commit()
 
     def enable(self, id: str) -> None:
         self._db.redis.srem(_DISABLED, self.get(id).id)
