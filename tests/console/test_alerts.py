@@ -86,7 +86,7 @@ def test_a_silence_is_started_and_ended(site, console):
     button(page, "Silence…").click()
     page.get_by_label("Reason").fill(HTML)
     button(page, "Start the silence").click()
-    expect(page.locator("tbody tr")).to_contain_text(HTML)
+    expect(page.get_by_role("table", name="Silences")).to_contain_text(HTML)
     [silence] = site.api.get("/silences").json()["items"]
     assert (silence["camera"], silence["zone"]) == (id, None)
 
