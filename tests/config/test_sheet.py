@@ -90,6 +90,7 @@ def test_an_export_holds_the_whole_camera():
         calibration=POSE | {"image_size": (1920, 1080)},
         masks=[[(0, 0), (0.2, 0), (0.2, 0.3)]],
         zones=zones,
+        verify_tls=True,
     )
     [again] = cameras(write_sheet([camera]))
     assert Camera(**again).model_dump() == camera.model_dump()

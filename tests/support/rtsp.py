@@ -136,11 +136,12 @@ class RtspServer:
         self._stack.close()
 
 
-def certify(folder):
+def certify(folder, address="127.0.0.1"):
     """A self-signed key and certificate, as cameras have."""
     key, certificate = str(folder / "camera.key"), str(folder / "camera.crt")
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=camera"
     command = [program("openssl"), *request.split(), "-keyout", key, "-out", certificate]
+    command += ["-addext", f"subjectAltName=IP:{address}"]
     subprocess.run(command, check=True, capture_output=True)
     return key, certificate
 

@@ -80,6 +80,36 @@ def test_darkness_is_obscured_however_slowly_it_comes():
     assert set(seen[light <= 0.07]) == {"obscured"}
 
 
+def test_a_slow_fade_is_obscured_although_a_window_stays_lit():
+    window = np.arange(320)[:, None] < 70
+    light = np.linspace(1, 0, 200)
+    frames = noisy(np.where(window, HALL, HALL * share) for share in light)
+    seen = np.array(watch(Frame(rgb, 3 * i) for i, rgb in enumerate(frames)))
+    assert set(seen[light >= 0.25]) == {"ok"}
+    assert set(seen[light <= 0.07]) == {"obscured"}
+
+
+def relit(rgb, patches, shade):
+    field = np.random.default_rng(0).random((patches, patches), np.float32)
+    sunny = cv2.resize(field, rgb.shape[1::-1], interpolation=cv2.INTER_CUBIC) > 0.5
+    return rgb * cv2.GaussianBlur(np.where(sunny, 1, shade), (0, 0), 1)[..., None]
+
+
+LIGHTS = {
+    "infrared": lambda rgb: (rgb @ [0.9, -0.5, 0.3] + 50).clip(0, 255)[..., None].repeat(3, 2),
+    "a quarter": lambda rgb: rgb / 4,
+    "a shadow": lambda rgb: relit(rgb, 4, 0.3),
+    "sun through a lattice": lambda rgb: relit(rgb, 25, 0.3),
+}
+
+
+@pytest.mark.parametrize("light", LIGHTS)
+@pytest.mark.parametrize("name", ["umn_gathering", "pets2009_s2l1"])
+def test_a_sudden_change_of_light_is_ok(data, name, light):
+    rgb = next(read_recording(data / "video" / f"{name}.mp4", 1)).rgb
+    assert set(statuses([rgb] * 2 + [LIGHTS[light](rgb)] * 14 + [rgb] * 7)) == {"ok"}
+
+
 def test_a_slow_loss_of_focus_is_obscured():
     seen = statuses(cv2.GaussianBlur(HALL, (0, 0), sigma) for sigma in np.linspace(0.1, 4, 100))
     assert (seen[15], seen[-1]) == ("ok", "obscured")
@@ -187,6 +217,43 @@ def test_a_quiet_camera_with_rare_keyframes_is_learnt():
     assert set(seen[61:]) == {"ok"}
 
 
+@pytest.mark.parametrize(
+    ("heads", "status"), [(NOBODY, "ok"), (np.float32([[0.5, 0.5]]), "frozen")]
+)
+def test_only_an_empty_scene_may_stand_still_until_a_late_keyframe(heads, status):
+    keyframes = list(noisy([HALL] * 2))
+    frames = (Frame(keyframes[s // 40], s, keyframes=s // 40) for s in range(80))
+    seen = watch(frames, lambda _: heads, Health(live=True))
+    assert set(seen[13:40]) == set(seen[53:]) == {status}
+
+
+@pytest.mark.parametrize(("gop_s", "frozen_by_s"), [(1, 9), (40, 41), (1000, 91)])
+def test_an_empty_frozen_picture_is_found_by_its_next_keyframe(gop_s, frozen_by_s):
+    frames = (Frame(HALL, s, keyframes=s // gop_s) for s in range(frozen_by_s))
+    assert watch(frames, health=Health(live=True))[-1] == "frozen"
+
+
+def looped(path, seconds):
+    """Two frames a second of a clip that starts again and again."""
+    frames = list(read_recording(path, 2))
+    for index in range(2 * seconds):
+        loops, frame = index // len(frames), frames[index % len(frames)]
+        yield Frame(frame.rgb, index / 2, keyframes=loops * frames[-1].keyframes + frame.keyframes)
+
+
+@pytest.mark.parametrize(("sigma", "status"), [(0, "frozen"), (3, "ok")])
+@pytest.mark.parametrize("length", [50, 125])
+@pytest.mark.parametrize(
+    "options", [{}, {"preset": "ultrafast", "tune": "zerolatency"}], ids=["veryfast", "ultrafast"]
+)
+def test_a_looped_still_is_frozen_and_a_looped_quiet_hall_is_not(
+    tmp_path, options, length, sigma, status
+):
+    pictures = noisy([HALL] * length, sigma)
+    path = write_clip(tmp_path / "a.mp4", pictures, options=options | {"threads": "1"})
+    assert set(watch(looped(path, 30))[32:]) == {status}
+
+
 def test_a_frozen_camera_stays_frozen_with_its_next_worker():
     frames = [Frame(rgb, i) for i, rgb in enumerate([HALL, HALL, *lively(1)])]
     assert watch(frames, health=Health(frozen=True)) == ["frozen", "frozen", "ok"]
@@ -196,6 +263,8 @@ def test_a_frozen_camera_stays_frozen_with_its_next_worker():
 def test_real_scenes_are_ok_and_their_spoiled_copies_are_not(data, name):
     frames = list(read_recording(data / "video" / f"{name}.mp4", 2))
     assert set(watch(frames)) == {"ok"}
+    seam = frames[-10:] + frames[:10]
+    assert set(watch(Frame(f.rgb, i / 2) for i, f in enumerate(seam))) == {"ok"}
     sway = np.random.default_rng(0).uniform(-0.008, 0.008, (20, 2))
     assert set(statuses(turned(f.rgb, *s) for f, s in zip(frames, sway, strict=False))) == {"ok"}
     for status, spoilers in {"obscured": COVERS, "moved": TURNS}.items():

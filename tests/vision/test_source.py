@@ -1,6 +1,7 @@
 import contextlib
 import logging
 import signal
+import ssl
 import threading
 import time
 from itertools import chain
@@ -17,7 +18,7 @@ from crowdwatch.vision import source_stream
 from crowdwatch.vision.source import Source, probe, retry_after_s
 from crowdwatch.vision.source_policy import check_source
 from tests.support.processes import free_port, wait_for
-from tests.support.rtsp import USER, lively, mjpeg, write_clip
+from tests.support.rtsp import USER, certify, lively, mjpeg, write_clip
 
 SECRET = "s3cr3t-value"
 
@@ -58,6 +59,36 @@ def test_rtsp_cameras_connect(tmp_path, rtsp_server, codec, options):
     server = rtsp_server({"gate": clip}, **options)
     assert probe(Camera(**server.camera("gate")), Settings()).rgb.shape == (240, 320, 3)
     assert probed(server.url("gate", credentials=True)).ok
+
+
+def test_verify_tls_refuses_an_rtsps_camera_until_it_is_trusted(
+    tmp_path, rtsp_server, clip, monkeypatch
+):
+    server = rtsp_server({"gate": clip}, tls=True)
+    camera = Camera(**server.camera("gate", verify_tls=True))
+    (other := tmp_path / "other").mkdir()
+    monkeypatch.setenv("SSL_CERT_FILE", certify(other)[1])
+    assert "certificate" in probe(camera, Settings()).message
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "camera.crt"))
+    assert probe(camera, Settings()).ok
+
+
+@pytest.mark.parametrize(("address", "trusted"), [("127.0.0.1", True), ("192.0.2.1", False)])
+def test_verify_tls_sends_no_password_to_a_certificate_for_another_address(
+    tmp_path, tcp_server, monkeypatch, address, trusted
+):
+    key, certificate = certify(tmp_path, address)
+    monkeypatch.setenv("SSL_CERT_FILE", certificate)
+    context, asked = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), []
+    context.load_cert_chain(certificate, key)
+
+    def talk(connection, done):
+        with context.wrap_socket(connection, server_side=True) as secure:
+            mjpeg(lambda: asked.append(True) or lively(50), login="u:p")(secure, done)
+
+    url = f"https://u:p@127.0.0.1:{tcp_server(talk)}/"
+    assert (probed(url, verify_tls=True).ok, bool(asked)) == (trusted, trusted)
+    assert probed(url).ok
 
 
 @pytest.mark.parametrize("password", ["p@ss#1", "a%b+c:d/e", "100%", "a%20b#"])
@@ -130,7 +161,7 @@ def test_an_mjpeg_stream_that_stalls_is_reconnected(tcp_server, impatient):
 
 
 @contextlib.contextmanager
-def publishing(url, clips, jump_s=0):
+def publishing(url, clips, jump_s=0, period_s=0.04):
     """Plays `clips` over one connection, the last in a loop. Timestamps jump after each."""
     done = threading.Event()
 
@@ -143,7 +174,7 @@ def publishing(url, clips, jump_s=0):
                     if not output.streams:
                         output.add_stream_from_template(source)
                     for packet in container.demux(source):
-                        if done.wait(0.04):
+                        if done.wait(period_s):
                             return
                         if packet.size:
                             packet.pts = packet.dts = packet.pts + offset_s * 90_000
@@ -179,6 +210,16 @@ def test_a_new_resolution_and_jumping_timestamps_are_followed(tmp_path, rtsp_ser
             frame = wait_for(source.take).frame
             assert start_s <= frame.time_s <= time.monotonic()
             shapes.append(frame.rgb.shape)
+
+
+def test_a_stream_that_falls_ever_further_behind_is_reconnected(tmp_path, rtsp_server, caplog):
+    server, clip = rtsp_server({}), write_clip(tmp_path / "a.ts", lively(25), gop=2)
+    url = server.url("gate")
+    with publishing(url, [clip], period_s=0.12), playing(server.camera("gate")) as source:
+        wait_for(lambda: "arrive late" in caplog.text)
+        since_s = time.monotonic()
+        wait_for(lambda: (capture := source.take()) and capture.frame.time_s > since_s)
+        assert source.reconnects
 
 
 def test_a_stream_faster_than_its_reader_gives_its_newest_frame(rtsp_server, clip):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crowdwatch.vision.source_decoder import LazyDecoder
-from crowdwatch.vision.source_sampler import Backlog, Sampler
+from crowdwatch.vision.source_sampler import Lag, Sampler
 from crowdwatch.vision.source_stream import SourceError, nvdec
 from tests.support.rtsp import lively, write_clip
 
@@ -35,17 +35,53 @@ def test_at_twice_the_keyframe_rate_half_of_each_group_is_never_decoded():
     assert max(index % 25 for index in picked(2, 25, jitter_s=0.01)) <= 13
 
 
+def lagging(arrivals_s, stamps_s):
+    """The frames that are late, and those at which the connection would be given up."""
+    lag, late, lasting = Lag(), [], []
+    for index, (now_s, stamp_s) in enumerate(zip(arrivals_s, stamps_s, strict=True)):
+        lag.follow(now_s, stamp_s)
+        late += [index] if lag.late else []
+        lasting += [index] if lag.lasts(now_s) else []
+    return late, lasting
+
+
 def test_the_rush_after_a_hold_up_is_passed_over():
-    backlog = Backlog()
-    arrivals_s = [max(index / 25, 4.0) if index >= 25 else index / 25 for index in range(150)]
-    late = [index for index, now_s in enumerate(arrivals_s) if backlog.holds(now_s, index / 25)]
-    assert late == list(range(25, 107))
+    stamps_s = np.arange(150) / 25
+    arrivals_s = np.where(stamps_s >= 1, np.maximum(stamps_s, 4), stamps_s)
+    assert lagging(arrivals_s, stamps_s) == (list(range(25, 63)), [])
 
 
-@pytest.mark.parametrize(("stated_gap_s", "most_late"), [(2, 0), (0.04, 10)])
-def test_a_slow_camera_is_read_even_with_false_timestamps(stated_gap_s, most_late):
-    backlog = Backlog()
-    assert sum(backlog.holds(2 * n, stated_gap_s * n) for n in range(30)) <= most_late
+@given(st.floats(1.02, 10))
+def test_a_link_that_is_too_slow_gives_no_old_frame(slowness):
+    stamps_s = np.arange(3000) / 25
+    late, lasting = lagging(stamps_s * slowness, stamps_s)
+    assert set(np.flatnonzero(stamps_s * (slowness - 1) > 1.7)) <= set(late)
+    assert (lasting[0] - late[0]) / 25 * slowness < 1.5
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        lambda s: s * 0.999,
+        lambda s: s % 7,
+        lambda s: s + 3600 * (s // 7),
+        lambda s: s * 0,
+        lambda s: s + np.resize([0.08, -0.04, -0.04], len(s)),
+    ],
+    ids=["drifts", "restarts", "jumps", "stands", "B-frames"],
+)
+def test_an_odd_clock_is_no_lag(stamp):
+    times_s = np.arange(45_000) / 25
+    jitter_s = np.random.default_rng(0).uniform(0, 0.04, len(times_s))
+    assert lagging(times_s + jitter_s, stamp(times_s)) == ([], [])
+
+
+def test_a_late_frame_is_not_taken_for_the_newest(tmp_path):
+    with av.open(moving(tmp_path)) as container:
+        decoder = LazyDecoder(container.streams.video[0], motion=False)
+        for index, packet in zip(range(30), container.demux(video=0), strict=False):
+            decoder.push(packet, index / 25 + 3 * (index > 0), wanted=not index, late=index > 0)
+        assert decoder.take() is None
 
 
 def play(path, wanted, taken=None, motion=False, start=0, hwaccel=None):

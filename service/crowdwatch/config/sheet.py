@@ -16,7 +16,7 @@ _POSE = ("camera_height_m", "tilt_deg", "hfov_deg", "head_height_m")
 _NUMBERS = ("fps", *_POSE)
 _JSON = ("floor_points", "image_size", "masks", "zones")
 _CALIBRATION = (*_POSE, "floor_points", "image_size")
-COLUMNS = (*_TEXT, *_NUMBERS, *_JSON)
+COLUMNS = (*_TEXT, *_NUMBERS, *_JSON, "verify_tls")
 
 
 class Row(NamedTuple):
@@ -33,7 +33,7 @@ def write_sheet(cameras: Iterable[Camera]) -> str:
 def _cells(camera: Camera) -> list[object]:
     fields = camera.model_dump(mode="json", exclude_none=True)
     fields |= fields.get("calibration", {})
-    for name in _JSON:
+    for name in (*_JSON, "verify_tls"):
         fields[name] = to_json(fields[name]).decode() if fields.get(name) else None
     return [fields.get(name) for name in COLUMNS]
 

@@ -26,9 +26,11 @@ _FOLLOW_EVERY_S = 10
 class Health:
     """Follows one camera's frames. With no `reference`, the next clear view becomes it."""
 
-    def __init__(self, reference: Reference | None = None, *, frozen: bool = False) -> None:
+    def __init__(
+        self, reference: Reference | None = None, *, frozen: bool = False, live: bool = False
+    ) -> None:
         self.reference = reference
-        self._stillness = Stillness(frozen)
+        self._stillness = Stillness(frozen, live=live)
         self._next_look_s = self._next_follow_s = -math.inf
         self._astray_since_s: float | None = None
         self._agreement = 0.0
@@ -94,11 +96,17 @@ def _obscured(view: View, reference: Reference | None) -> str | None:
         now = view.detail[free].sum() * anchor.shapes[free].sum()
         if now < 0.6 * anchor.detail[free].sum() * view.shapes[free].sum():
             return "the picture is out of focus"
-    had_shapes = (recent.shapes > 1 + 0.016 * recent.light) & ~recent.people
-    lost = blank & had_shapes & (view.shapes * recent.light < 0.25 * recent.shapes * view.light)
-    if lost.sum() > max(0.35 * had_shapes.sum(), 0.15 * lost.size):
+    # `recent` follows a slow fade, in which a lit window can keep the picture as a whole bright.
+    if _lost(view, recent, blank, 0.35) or _lost(view, anchor, blank & (view.levels < _DARK), 0.6):
         return "much of the picture is covered or dark"
     return None
+
+
+def _lost(view: View, earlier: View, cells: NDArray[np.bool_], share: float) -> bool:
+    """Whether over `share` of what `earlier` showed has vanished, within `cells`."""
+    had_shapes = (earlier.shapes > 1 + 0.016 * earlier.light) & ~earlier.people
+    lost = cells & had_shapes & (view.shapes * earlier.light < 0.25 * earlier.shapes * view.light)
+    return bool(lost.sum() > max(share * had_shapes.sum(), 0.15 * lost.size))
 
 
 def _place(view: View, reference: Reference) -> _Place:
@@ -113,7 +121,8 @@ def _place(view: View, reference: Reference) -> _Place:
     free = ~view.people & ~recent.people
     if view.crowded or recent.crowded or (free & view.textured & recent.textured).mean() < 0.15:
         return "hidden"
-    return "similar" if view.agreement(recent, free) > 0.15 else "other"
+    similar = view.agreement(recent, free) > 0.15 or view.likeness(recent) > 0.15
+    return "similar" if similar else "other"
 
 
 def _shifted(view: View, earlier: View) -> bool | None:

@@ -63,6 +63,11 @@ class View:
         return int(np.partition(self._tiny.ravel(), rank)[rank])
 
     @property
+    def levels(self) -> NDArray[np.uint8]:
+        """Each cell's grey level."""
+        return _shrink(self._tiny, GRID)
+
+    @property
     def crowded(self) -> bool:
         return bool(self.people.mean() > 0.5)
 
@@ -105,6 +110,12 @@ class View:
         """Every part weighs the same, so that faint paving outvotes a few people or a caption."""
         level = np.sqrt(cv2.blur(self._edges * self._edges, (9, 9)).clip(0))
         return np.asarray(self._edges / (level + 2 * self._faint), np.float32)
+
+    def likeness(self, other: "View") -> float:
+        """The correlation of all edges. It shows a scene through shadows that spoil every cell."""
+        ours, theirs = self._even_edges, other._even_edges
+        scale = float(np.linalg.norm(ours) * np.linalg.norm(theirs))
+        return abs(float((ours * theirs).sum())) / scale if scale else 0
 
     def slide(self, other: "View") -> tuple[float, float]:
         """The likeliest pan and tilt, as a share of the picture, and the agreement without it."""

@@ -25,7 +25,7 @@ from crowdwatch.settings import Settings
 from crowdwatch.vision.simulator import SimulatedCamera
 from crowdwatch.vision.source_decoder import Capture, LazyDecoder
 from crowdwatch.vision.source_policy import check_source
-from crowdwatch.vision.source_sampler import Backlog, Sampler
+from crowdwatch.vision.source_sampler import Lag, Sampler
 from crowdwatch.vision.source_stream import (
     SILENT,
     Cause,
@@ -42,6 +42,7 @@ logger = logging.getLogger(__name__)
 _KEYFRAME_WAIT_S = 20
 _PROBE_S = 15
 _STUCK_PATIENCES = 4
+_LATE = "its pictures arrive late: lower its bit rate, or check the network and the worker's load"
 
 
 def retry_after_s(cause: Cause, failures: int) -> float:
@@ -70,7 +71,7 @@ class Source:
         self._take: Callable[[], Capture | None] = lambda: None
         self._heard_s = time.monotonic()
         self._attempt_s = math.inf
-        self._has_played = False
+        self._has_played = self._has_lagged = False
         self._failures = self._keyframes = 0
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name=f"camera-{camera.id}", daemon=True)
@@ -123,13 +124,10 @@ class Source:
                 self._simulate()
             elif path := self._locate():
                 with open_file(path, self._hwaccel) as container:
-                    if not self._play(container, self._paced(container)):
-                        return SourceError("format", "the file holds no picture")
+                    self._play(container, self._paced(container))
             else:
                 with open_stream(self._camera, self._hwaccel) as container:
                     self._play(container, container.demux(video=0))
-                if not self._closed.is_set():
-                    return SourceError("ended", "the stream ended or stalled")
         except av.FFmpegError as error:
             return source_error(error)
         except SourceError as error:
@@ -140,12 +138,13 @@ class Source:
             return SourceError("other", f"the stream cannot be read ({type(error).__name__})")
         return None
 
-    def _play(self, container: InputContainer, packets: Iterator["av.Packet[Any]"]) -> bool:
-        """Whether there was any picture."""
+    def _play(self, container: InputContainer, packets: Iterator["av.Packet[Any]"]) -> None:
+        """Returns to be opened again at once: a file at its end, a stream when it lags."""
         stream, motion = container.streams.video[0], self._camera.needs_motion
         decoder = LazyDecoder(stream, motion=motion, keyframes=self._keyframes)
         untimed = container.format.name == "mpjpeg"
-        usable_s, played, backlog = time.monotonic(), False, Backlog()
+        is_file = self._camera.source_kind == "file"
+        usable_s, played, lag = time.monotonic(), False, Lag()
         for packet in packets:
             if self._closed.is_set() or not packet.size:
                 break
@@ -154,20 +153,35 @@ class Source:
                 # What waited in the network's buffers meanwhile would pass for new.
                 raise SourceError("timeout", SILENT)
             self._heard_s = now_s
+            if untimed:
+                packet.pts = packet.dts = None  # FFmpeg assumes 25 frames a second.
+            if packet.dts is not None and not is_file:
+                lag.follow(now_s, packet.dts * float(stream.time_base or 0))
+            if lag.lasts(now_s):
+                return self._start_afresh(played)
             if not decoder.accepts(packet):
                 if now_s - usable_s > _KEYFRAME_WAIT_S:
                     raise SourceError("format", "the stream sends no keyframes")
                 continue
-            if untimed:
-                packet.pts = packet.dts = None  # FFmpeg assumes 25 frames a second.
-            stamp_s = None if packet.dts is None else packet.dts * float(stream.time_base or 0)
-            late = backlog.holds(now_s, stamp_s)
-            wanted = not late and self._sampler.picks(now_s, packet.is_keyframe)
-            decoder.push(packet, now_s, wanted=wanted)
-            usable_s, played, self._keyframes = now_s, True, decoder.keyframes
+            wanted = not lag.late and self._sampler.picks(now_s, packet.is_keyframe)
+            decoder.push(packet, now_s, wanted=wanted, late=lag.late)
+            usable_s, played, self._keyframes = now_s, played or not lag.late, decoder.keyframes
             if wanted:
                 self._offer(decoder.take)
-        return played
+        if self._closed.is_set() or (is_file and played):
+            return None
+        if is_file:
+            raise SourceError("format", "the file holds no picture")
+        raise SourceError("ended", "the stream ended or stalled")
+
+    def _start_afresh(self, played: bool) -> None:
+        """A new connection leaves the backlog behind. A camera that gave pictures stays `ok`."""
+        if not played:
+            raise SourceError("timeout", _LATE)
+        self.reconnects += 1
+        if not self._has_lagged:
+            logger.warning("Camera %s is reconnected whenever %s", self._camera.id, _LATE)
+        self._has_lagged = True
 
     def _paced(self, container: InputContainer) -> Iterator["av.Packet[Any]"]:
         """A file's packets, at the speed of a camera."""

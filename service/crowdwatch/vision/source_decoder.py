@@ -50,12 +50,16 @@ class LazyDecoder:
         """False between joining a stream and its next keyframe, when pictures would be smeared."""
         return packet.is_keyframe or not self._awaits_keyframe
 
-    def push(self, packet: "av.Packet[Any]", now_s: float, *, wanted: bool) -> None:
-        """Queues a packet that it `accepts`."""
+    def push(
+        self, packet: "av.Packet[Any]", now_s: float, *, wanted: bool, late: bool = False
+    ) -> None:
+        """Queues a packet that it `accepts`. A `late` one is never taken for the newest frame."""
         self.keyframes += packet.is_keyframe
         arrival = _Arrival(packet, now_s, datetime.now(UTC), self.keyframes)
         with self._lock:
             self._queue.append(arrival)
+            if late:
+                self._wanted = None
             if wanted or packet.is_keyframe:
                 self._skip_to_keyframe(now_s - _MOTION_LEAD_S * self._motion)
                 if wanted or self._wanted:

@@ -2,6 +2,10 @@
 
 import math
 
+_MAX_LAG_S = 1.5
+_CATCH_UP_S = 1.0
+_CLOCK_DRIFT = 0.002
+
 
 class Sampler:
     """Picks `fps` frames a second. It prefers keyframes, which cost one frame's decoding."""
@@ -33,21 +37,29 @@ class Sampler:
         return -slack_s <= wait_s <= (self._gop_s if often_enough else slack_s)
 
 
-class Backlog:
-    """Spots the rush of old frames that follows a hold-up, since they arrive as if new."""
+class Lag:
+    """How much later than its promptest frame a connection's frames arrive, by the camera's own
+    timestamps. Frames that waited in the network would otherwise pass for new."""
 
     def __init__(self) -> None:
+        self._lag_s = 0.0
         self._last: tuple[float, float] | None = None
-        self._until_s = -math.inf
+        self._late_since_s = math.inf
 
-    def holds(self, now_s: float, stamp_s: float | None) -> bool:
-        """Whether the frame that arrives now, with the camera's timestamp, is part of it."""
-        if stamp_s is None:
-            return False
+    def follow(self, now_s: float, stamp_s: float) -> None:
+        """Call it for every frame, with the time of its arrival."""
         if self._last:
             gap_s, stated_gap_s = now_s - self._last[0], stamp_s - self._last[1]
-            # Once in a while at most, or a camera with false timestamps would never be read.
-            if gap_s - max(stated_gap_s, 0) > 1 and now_s > self._until_s + 5:
-                self._until_s = now_s + 0.25
+            # Timestamps that restart or stand still say nothing. B-frames step back only a little.
+            if stated_gap_s and stated_gap_s > -1:
+                self._lag_s = max(0, self._lag_s + gap_s * (1 - _CLOCK_DRIFT) - stated_gap_s)
         self._last = now_s, stamp_s
-        return now_s < self._until_s
+        self._late_since_s = min(self._late_since_s, now_s) if self.late else math.inf
+
+    @property
+    def late(self) -> bool:
+        return self._lag_s > _MAX_LAG_S
+
+    def lasts(self, now_s: float) -> bool:
+        """Whether it is more than the rush of old frames after a hold-up, which soon ends."""
+        return now_s - self._late_since_s > _CATCH_UP_S

@@ -3,6 +3,7 @@
 import errno
 import functools
 import socket
+import ssl
 import time
 from typing import Literal
 from urllib.parse import urlsplit
@@ -19,6 +20,10 @@ Cause = Literal["password", "path", "refused", "timeout", "unreachable", "format
 TIMEOUT_S = 5
 SILENT = "the connection timed out: the camera sends nothing"
 _NOT_VIDEO = "what answers is not an RTSP or MJPEG stream: check the scheme, port and path"
+_UNTRUSTED = (
+    "no verified TLS connection: the certificate must be current, name the address in url, and be "
+    "signed by an authority in SSL_CERT_FILE or the system's"
+)
 
 _CAUSES: list[tuple[type[Exception], Cause, str]] = [
     (av.error.HTTPUnauthorizedError, "password", "the user name or password is wrong (401)"),
@@ -78,8 +83,7 @@ def open_stream(camera: Camera, hwaccel: HWAccel | None = None) -> InputContaine
     # Frames read while FFmpeg studies the stream would later pass for new ones.
     options |= {"probesize": "32", "analyzeduration": "1", "fpsprobesize": "0"}
     if camera.url.startswith(("rtsps", "https")):
-        # Cameras sign their own certificates, so there is no authority to check them against.
-        options |= {"tls_verify": "0"}
+        options |= _tls_options(camera)
     # With the format and protocols fixed, neither a playlist nor a redirect can lead to a file.
     if camera.url.startswith("rtsp"):
         kind, protocols = "rtsp", "tcp,tls"
@@ -99,11 +103,23 @@ def open_stream(camera: Camera, hwaccel: HWAccel | None = None) -> InputContaine
             raise SourceError("unreachable", "the camera's host name is not known") from None
         if time.monotonic() - start_s >= patience_s(camera):
             raise SourceError("timeout", SILENT) from None
+        if options.get("tls_verify") == "1" and error.errno == errno.EIO:
+            raise SourceError("other", _UNTRUSTED) from None
         raise SourceError("format", _NOT_VIDEO) from None
     if not container.streams.video or container.streams.video[0].codec_context is None:
         container.close()
         raise SourceError("format", "the stream holds no video that can be decoded")
     return container
+
+
+def _tls_options(camera: Camera) -> dict[str, str]:
+    if not camera.verify_tls:
+        # Most cameras sign their own certificates, so there is no authority to check them against.
+        return {"tls_verify": "0"}
+    # The bundled GnuTLS does not know where this system keeps its authorities.
+    if not (authorities := ssl.get_default_verify_paths().cafile):
+        raise SourceError("other", "verify_tls needs SSL_CERT_FILE to name a file of authorities")
+    return {"tls_verify": "1", "ca_file": authorities}
 
 
 def _resolves(camera: Camera) -> bool:

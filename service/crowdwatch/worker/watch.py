@@ -37,7 +37,8 @@ _MAX_ABANDONED = 2
 
 def _connection(entry: Entry[Camera]) -> object:
     camera = entry.item
-    return entry.life, entry.origin, camera.connect_url(), camera.fps, camera.needs_motion
+    address = camera.connect_url(), camera.verify_tls
+    return entry.life, entry.origin, address, camera.fps, camera.needs_motion
 
 
 class Watch:
@@ -102,7 +103,7 @@ class Watch:
         if view_epoch != self._epoch:
             stored = self._store.views.get(self.camera.id)
             reference = Reference.load(stored, self.camera.url) if stored else None
-            self._observer.health = Health(reference, frozen=self.frozen)
+            self._observer.health = Health(reference, frozen=self.frozen, live=True)
             self._epoch, self._saved = view_epoch, (reference, time.monotonic())
         self.lease = lease
         self._save_view(lease, view_epoch)

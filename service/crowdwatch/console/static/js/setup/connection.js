@@ -53,8 +53,8 @@ function Outcome({ ok, cause, message, image_size, bitmap }) {
 }
 
 export function ConnectionTest({ camera }) {
-  const { id, url, username, password, forgetPassword } = camera;
-  const body = asBody({ id, url, username, password, forgetPassword });
+  const { id, url, username, password, forgetPassword, verify_tls } = camera;
+  const body = asBody({ id, url, username, password, forgetPassword, verify_tls });
   const test = useAction(async () => {
     const outcome = await post("connection-test", body).catch((error) =>
       Promise.reject(inPlainWords(error)),
