@@ -1,11 +1,12 @@
 """1080p25 H.264 cameras held at 1 fps, beside the script that users write; and memory per camera.
 
     python -m benchmarks.cameras            # processor time per camera, about two minutes
-    python -m benchmarks.cameras --search   # adds cameras until readings grow old, ten minutes
+    python -m benchmarks.cameras --search   # adds cameras until readings grow old, five minutes
 
 Both sides read the same mediamtx servers over RTSP, pinned to the same cores; the servers run on
 the others. Ours is `crowdwatch worker` and its Redis. The script has a `cv2.VideoCapture` thread
 per camera, which grabs every frame, converts one a second and runs our float ONNX file on it.
+Cameras are held while each gives a reading a second, and no reading gets 2 s old.
 Needs Linux, and mediamtx and redis-server on PATH.
 """
 
@@ -20,6 +21,7 @@ import threading
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -38,6 +40,7 @@ from tests.support.rtsp import RtspServer
 from tests.support.service import CROWDWATCH, environment
 
 MAX_AGE_S = 2
+MAX_PERIOD_S = 1.05
 SERVERS = 4
 
 
@@ -52,7 +55,7 @@ def pinned(cores):
         os.sched_setaffinity(0, before)
 
 
-def script(urls, results):
+def script(cameras, results):
     os.environ["OPENCV_FFMPEG_CAPTURE_OPTIONS"] = "rtsp_transport;tcp"
     detector = Detector(FLOAT_MODEL, device="cpu", threads=1)
 
@@ -66,33 +69,36 @@ def script(urls, results):
                 results.put((camera, start_s + grabbed / CLIP_FPS, time.time()))
             grabbed += 1
 
-    for camera, url in enumerate(urls):
-        threading.Thread(target=watch, args=(camera, url), daemon=True).start()
-    threading.Event().wait()
+    while True:
+        threading.Thread(target=watch, args=cameras.get(), daemon=True).start()
 
 
 @contextlib.contextmanager
-def theirs(urls, cores):
-    """Yields the processes, and a function that gives the new (camera, arrived_s, done_s)."""
+def theirs(cores):
+    """Yields the processes, `add`, and a function for the new (camera, arrived_s, done_s)."""
     context = multiprocessing.get_context("spawn")
-    results = context.SimpleQueue()
-    process = context.Process(target=script, args=(urls, results))
+    cameras, results = context.SimpleQueue(), context.SimpleQueue()
+    process = context.Process(target=script, args=(cameras, results))
     with pinned(cores):
         process.start()
+
+    def add(urls, known):
+        for camera in list(enumerate(urls))[known:]:
+            cameras.put(camera)
 
     def collect():
         while not results.empty():
             yield results.get()
 
     try:
-        yield [process.pid], collect
+        yield [process.pid], add, collect
     finally:
         process.kill()
         process.join()
 
 
 @contextlib.contextmanager
-def ours(urls, cores):
+def ours(cores):
     with contextlib.ExitStack() as stack:
         redis = RedisServer(stack.enter_context(tempfile.TemporaryDirectory()))
         variables = environment(redis_url=redis.url, secret_key=SECRET_KEY, device="cpu")
@@ -101,22 +107,23 @@ def ours(urls, cores):
             stack.callback(redis.kill)
             store = Store(redis.url, SECRET_KEY)
             store.open()
-            store.apply_config(
-                [Camera(id=f"c{n}", url=url, fps=1) for n, url in enumerate(urls)], []
-            )
             command = running([*CROWDWATCH, "worker"], env=variables, stderr=subprocess.DEVNULL)
             worker = stack.enter_context(command)
 
+        def add(urls, known):
+            for n, url in list(enumerate(urls))[known:]:
+                store.cameras.create(Camera(id=f"c{n}", url=url, fps=1))
+
         def collect():
-            for arrival in (arrivals := store.observations.waiting(0)):
-                if arrival.observation().status == "ok":
-                    yield arrival.camera, arrival.seen_s, int(arrival.position.split("-")[0]) / 1000
-            if arrivals:
+            if arrivals := store.observations.waiting(0):
+                for each in arrivals:
+                    if each.observation().status == "ok":
+                        yield each.camera, each.seen_s, int(each.position.split("-")[0]) / 1000
                 batch = store.db.batch()
                 store.observations.consume(batch, arrivals, durably=False)
                 batch.commit()
 
-        yield [worker.pid, redis.process.pid], collect
+        yield [worker.pid, redis.process.pid], add, collect
 
 
 @dataclass
@@ -127,64 +134,85 @@ class Trial:
     memory_mb: float
 
 
-def trial(side, urls, cores, seconds):
-    with side(urls, cores) as (pids, collect):
-        processes, readings = [psutil.Process(pid) for pid in pids], defaultdict(list)
+@contextlib.contextmanager
+def trials(side, servers, cores):
+    """Starts one side, and yields `trial(count, seconds)`, which first adds the missing cameras."""
+    with side(cores) as (pids, add, collect):
+        processes, readings, urls = [psutil.Process(pid) for pid in pids], defaultdict(list), []
 
         def follow(duration_s):
-            end_s = time.time() + duration_s
-            while time.time() < end_s:
-                time.sleep(0.25)
-                for camera, arrived_s, done_s in collect():
-                    readings[camera].append((arrived_s, done_s))
+            time.sleep(duration_s)
+            for camera, arrived_s, done_s in collect():
+                readings[camera].append((arrived_s, done_s))
             return time.time(), sum(sum(each.cpu_times()[:2]) for each in processes)
 
-        deadline_s = time.time() + 30 + 6 * len(urls)
-        while len(readings) < len(urls) and time.time() < deadline_s:
-            follow(0.25)
-        start_s, busy_before_s = follow(2)
-        end_s, busy_s = follow(seconds)
-        memory_mb = sum(each.memory_info().rss for each in processes) / 1e6
-    # A reading is at its oldest just before the next one takes its place.
-    oldest_s = max(
-        done_s - arrived_s
-        for times in readings.values()
-        for (arrived_s, _), (_, done_s) in pairwise([*times, (end_s, end_s)])
-        if done_s > start_s
-    )
-    held = len(readings) == len(urls) and oldest_s < MAX_AGE_S
-    # A side that falls behind is charged only for the readings that it gave.
-    given = sum(done_s > start_s for times in readings.values() for _, done_s in times)
-    camera_seconds = (end_s - start_s) * len(urls) if held else max(given, 1)
-    return Trial(held, (busy_s - busy_before_s) / camera_seconds, memory_mb)
+        def trial(count, seconds):
+            known = len(urls)
+            urls.extend(servers[n % len(servers)].url("clip") for n in range(known, count))
+            add(urls, known)
+            deadline_s = time.time() + 30 + 6 * (count - known)
+            while len(readings) < count and time.time() < deadline_s:
+                follow(0.25)
+            # A new connection may start with a backlog, which is not held against its side.
+            for _ in range(12):
+                start_s, busy_before_s = follow(0.5)
+                if all(times[-1][1] - times[-1][0] < 1 for times in readings.values()):
+                    break
+            end_s, busy_s = follow(seconds)
+            held = len(readings) == count and holds(readings.values(), start_s, end_s)
+            # A side that falls behind is charged only for the readings that it gave.
+            given = sum(done_s > start_s for times in readings.values() for _, done_s in times)
+            camera_seconds = (end_s - start_s) * count if held else max(given, 1)
+            memory_mb = sum(each.memory_info().rss for each in processes) / 1e6
+            return Trial(held, (busy_s - busy_before_s) / camera_seconds, memory_mb)
+
+        yield trial
 
 
-def most_held(holds, guess):
-    count, step = max(1, guess), max(1, guess // 10)
-    if holds(count):
-        while holds(count + step):
-            count += step
-        return count
-    while (count := count - step) > 0 and not holds(count):
-        pass
-    return max(count, 0)
+def holds(cameras, start_s, end_s):
+    """Whether readings came at the full rate, and none was old when the next took its place."""
+    ages_s, periods_s = [], []
+    for times in cameras:
+        ages_s.append(end_s - times[-1][0])
+        for (arrived_s, _), (next_arrived_s, next_done_s) in pairwise(times):
+            if next_done_s > start_s:
+                ages_s.append(next_done_s - arrived_s)
+                periods_s.append(next_arrived_s - arrived_s)
+    return max(ages_s) < MAX_AGE_S and statistics.mean(periods_s) < MAX_PERIOD_S
 
 
-def compare(urls, cores, options):
+def most_held(start, guess, seconds):
+    """Adds cameras from `guess` until they are not held; begins lower if even those are not."""
+    step = max(1, guess // 10)
+    while guess > 0:
+        with start() as trial:
+            count = guess
+            while trial(count, seconds).held:
+                count += step
+        if count > guess:
+            return count - step
+        guess -= step
+    return 0
+
+
+def compare(servers, cores, seconds, options):
     sides = {"crowdwatch": ours, "script": theirs}
     shares, counts = defaultdict(list), defaultdict(list)
     for _ in range(options.rounds):
         for name, side in sides.items():
-            shares[name].append(share := trial(side, urls(2), cores, 4).core_share)
+            start = partial(trials, side, servers, cores)
+            if not counts[name]:
+                with start() as trial:
+                    shares[name].append(trial(2, 4).core_share)
             if options.search:
-                guess = counts[name][-1] if counts[name] else int(0.9 * len(cores) / share)
-                holds = lambda count, side=side: trial(side, urls(count), cores, 12).held  # noqa: E731
-                counts[name].append(most_held(holds, guess))
+                guess = counts[name][-1] if counts[name] else 0.85 * len(cores) / shares[name][0]
+                counts[name].append(most_held(start, max(1, int(guess)), seconds))
     for name in sides:
         found = f", held {counts[name]}" if options.search else ""
         print(f"  {name:11}{statistics.median(shares[name]):6.1%} of a core per camera{found}")
-    print(f"  cameras by processor time: {ratio(shares['script'], shares['crowdwatch'])}")
-    if options.search and all(counts["script"]):
+    if not options.search:
+        print(f"  cameras by processor time: {ratio(shares['script'], shares['crowdwatch'])}")
+    elif all(counts["script"]):
         print(f"  cameras held: {ratio(counts['crowdwatch'], counts['script'])}")
 
 
@@ -206,19 +234,17 @@ def main():
             servers = []
             for _ in range(SERVERS):
                 # Real cameras do not send their keyframes at the same moment.
-                time.sleep(1 / SERVERS - time.time() % (1 / SERVERS))
+                time.sleep((len(servers) / SERVERS - time.time()) % 1)
                 servers.append(RtspServer(folder, {"clip": clip}, auth=None).start())
                 stack.callback(servers[-1].kill)
-
-            def urls(count, servers=servers):
-                return [servers[n % SERVERS].url("clip") for n in range(count)]
-
             print(f"Keyframes {keyframe_s:g} s apart, on {len(cores)} of {len(every)} cores")
-            compare(urls, cores, options)
-            one, nine = (trial(ours, urls(count), cores, 4).memory_mb for count in (1, 9))
-            print(
-                f"  memory: {one:.0f} MB with one camera, {(nine - one) / 8:.0f} MB for each more"
-            )
+            compare(servers, cores, max(6, 2 * keyframe_s), options)
+            if keyframe_s == max(options.keyframe_s) and not options.search:
+                with trials(ours, servers, cores) as trial:
+                    one, five = (trial(count, 4).memory_mb for count in (1, 5))
+                print(
+                    f"  memory: {one:.0f} MB with one camera, {(five - one) / 4:.0f} MB each more"
+                )
 
 
 if __name__ == "__main__":
