@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 from crowdwatch import Detector
 from crowdwatch.errors import InputError, TooLargeError
@@ -70,6 +70,14 @@ def test_one_picture_gives_one_count_in_every_form(form, detector):
 def test_deep_greyscale_keeps_its_tones(kind, white):
     deep = (GREY / 255 * white).round().astype(np.uint16)
     assert np.array_equal(decode_image(saved(Image.fromarray(deep), kind))[..., 1], GREY)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_turned_as_pillow_turns_it(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    data = saved(PICTURE.resize((30, 20)), "JPEG", exif=exif)
+    assert np.array_equal(decode_image(data), ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
 
 
 def test_what_is_transparent_is_not_seen():

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crowdwatch.errors import UnavailableError
 from crowdwatch.vision.points import pick_heads
 
 STILL = np.zeros((2, 30, 40), np.float32)
@@ -39,6 +40,12 @@ def test_faint_noise_does_not_add_up_to_people():
     counts = sum(blob(row, column, 0.06) for row in range(3, 30, 5) for column in range(3, 40, 5))
     assert counts.sum() > 2
     assert len(pick_heads(counts, STILL, counts, threshold=0.1)) == 0
+
+
+@pytest.mark.parametrize("broken", [np.nan, np.inf])
+def test_a_broken_network_is_an_error_and_not_an_empty_hall(broken):
+    with pytest.raises(UnavailableError, match="not numbers"):
+        pick_heads(blob(8, 8, 1), STILL, blob(8, 8, 1) + broken, threshold=0.1)
 
 
 def test_a_flat_top_is_one_head():

@@ -90,9 +90,10 @@ class Detector:
             _check(rgb)
             by_size[rgb.shape].append(index)
         found: dict[int, Heads] = {}
+        most = self.batch_size
         for indices in by_size.values():
-            for start in range(0, len(indices), self.batch_size):
-                chunk = indices[start : start + self.batch_size]
+            for start in range(0, len(indices), most):
+                chunk = indices[start : start + most]
                 found.update(zip(chunk, self._detect([pictures[i] for i in chunk]), strict=True))
         return [found[index] for index in range(len(pictures))]
 

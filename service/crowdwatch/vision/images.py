@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pi_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from crowdwatch.errors import InputError, TooLargeError
 
@@ -17,6 +17,15 @@ MAX_SIDE_PX = 32_768
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "HEIF", "AVIF", "GIF")
 _SUFFIXES = ".jpg .jpeg .png .webp .bmp .tif .tiff .heic .heif .avif .gif".split()  # noqa: SIM905
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 pi_heif.register_heif_opener()
 # Our own limit is checked before any pixel is decoded, and names the size.
@@ -27,6 +36,8 @@ def is_image(path: Path) -> bool:
     """Whether a file is named like an image, or begins like one."""
     if path.suffix.lower() in _SUFFIXES:
         return True
+    if not path.is_file():
+        return False
     try:
         with Image.open(path, formats=FORMATS):
             return True
@@ -50,8 +61,10 @@ def decode_image(data: bytes) -> NDArray[np.uint8]:
                     f"the image is {image.width}×{image.height} pixels; the limit is "
                     f"{MAX_PIXELS // 10**6} megapixels and {MAX_SIDE_PX} pixels a side"
                 )
-            ImageOps.exif_transpose(image, in_place=True)
-            return np.asarray(_as_rgb(image))
+            image.load()  # Some formats turn themselves upright here, and drop the tag.
+            # Pillow's exif_transpose also rewrites the other tags, and fails on odd ones.
+            turn = _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+            return np.asarray(_as_rgb(image if turn is None else image.transpose(turn)))
     except InputError:
         raise
     except UnidentifiedImageError:
@@ -75,10 +88,10 @@ def _check_bytes(size: int) -> None:
 
 def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):
-        # Pillow clips deep greyscale to white. Sensors fill 10, 12 or 16 bits; floats end at 1.
+        # Pillow clips deep greyscale to white. Sensors fill 10, 12 or 16 bits; floats end near 1.
         levels = np.asarray(image)
         brightest = float(levels.max())
-        white = next((top for top in (1, 255, 1023, 4095) if brightest <= top), 65535)
+        white = next((top for top in (1, 255, 1023, 4095) if brightest < top + 1), 65535)
         image = Image.fromarray(cv2.convertScaleAbs(levels, alpha=255 / white))
     if image.has_transparency_data:
         # What is transparent cannot be seen, so nobody is counted in it.

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from crowdwatch.errors import UnavailableError
 from crowdwatch.vision.heads import Heads
 
 Map = NDArray[np.float32]
@@ -24,6 +25,9 @@ def pick_heads(
     others share the rounded total by largest remainder, so that a large head that is spread over
     many cells gives one point, and a clump that the network cannot resolve gives several.
     """
+    # A comparison with NaN is false, so a broken network would otherwise see an empty hall.
+    if not all(part is None or np.isfinite(part).all() for part in (scores, offsets_px, counts)):
+        raise UnavailableError("the model gave values that are not numbers")
     if counts is None:
         cells = np.flatnonzero(scores > threshold)
         confidence = scores.ravel()[cells]
