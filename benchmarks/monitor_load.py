@@ -50,17 +50,20 @@ def feed(store, ids, heads, seconds):
     """Each camera once a second, spread over the second. Its people shuffle about."""
     random = np.random.default_rng(0)
     crowds = random.uniform(0.05, 0.95, (len(ids), heads, 2)).astype(np.float32)
-    start_s = time.monotonic()
-    for tick in range(seconds * 50):
-        time.sleep(max(0, start_s + tick / 50 - time.monotonic()))
-        batch = store.db.batch()
-        for index in range(tick % 50, len(ids), 50):
+    start_s, sent, total = time.monotonic(), 0, seconds * len(ids)
+    while sent < total:
+        time.sleep(0.02)
+        # All that is due, so that a slow feeder does not lighten the load.
+        due, batch = min(int((time.monotonic() - start_s) * len(ids)), total), store.db.batch()
+        for number in range(sent, due):
+            index = number % len(ids)
             moved = crowds[index] + random.normal(0, 0.002, (heads, 2)).astype(np.float32)
             seen = Observation(
-                datetime.now(UTC), time.monotonic(), image_size=(1920, 1080), heads=moved
+                datetime.now(UTC), start_s + number / len(ids), image_size=(1920, 1080), heads=moved
             )
             store.observations.add(batch, ids[index], seen)
         batch.commit()
+        sent = due
 
 
 def reply_s(served, path):
@@ -97,10 +100,10 @@ def lag(cameras: int = 1000, heads: int = 200, seconds: int = 40, calibrated: bo
             lags_s.append(store.counters.all().get("monitor_lag_s", 10))
             time.sleep(0.1)
         feeding.result()
-        totals, info = store.counters.all(), redis.info()
+        totals, info, waiting = store.counters.all(), redis.info(), store.observations.backlog()
         done, skipped = (totals[k] - before[k] for k in ("observations", "observations_skipped"))
         print(f"{cameras} cameras at 1 fps with {heads} heads, for {seconds} s")
-        print(f"analysed {done:.0f}, skipped {skipped:.0f}")
+        print(f"analysed {done:.0f}, skipped {skipped:.0f}, still waiting {waiting}")
         for name, half in zip(("first", "second"), np.array_split(lags_s, 2), strict=True):
             print(f"lag in the {name} half: {spread_ms(half)}")
         for name, process in processes.items():

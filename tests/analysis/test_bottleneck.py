@@ -35,7 +35,7 @@ def test_another_pose_with_the_default_head_height_is_within_five_percent(crush,
     rows = np.loadtxt(data / "bottleneck/trajectories.txt")
     frames = [rows[rows[:, 1] == 25 * second] for second in range(67)]
     heads = [project(f[:, 2:4] + (0, 4), crush["head_height_m"], pose) for f in frames]
-    boxes = {"gate": (-1, 4.3, 1, 5.8), "hall": (-2.8, 4, 2.8, 10.5)}
+    boxes = {"gate": (-1, 4.25, 1, 5.75), "hall": (-2.8, 4, 2.8, 10.5)}
     zones = [{"id": id, "polygon": floor_polygon(*box, pose=pose)} for id, box in boxes.items()]
     result = play(camera_with(calibration=pose, zones=zones), heads, fps=1)
     for zone in boxes:

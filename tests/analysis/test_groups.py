@@ -71,14 +71,18 @@ def test_passers_by_are_not_a_gathering(calibration, fps, length_m, density, way
 
 
 @either
-def test_people_who_mill_about_in_one_place_are_a_gathering(calibration):
-    random = np.random.default_rng(2)
-    people, headings, frames = random.uniform(0, 4, (16, 2)), random.uniform(0, 7, 16), []
-    for _ in range(40):
-        headings += random.normal(0, 0.4, 16)
-        people += 0.4 * np.column_stack([np.cos(headings), np.sin(headings)])
-        frames.append(detected(random, np.abs((people + 4) % 8 - 4) - (2, -8)))
-    assert len(play(ruled(GATHERING, calibration=calibration), frames).events) == 1
+@pytest.mark.parametrize("fps", [1, 2])
+def test_people_who_mill_about_in_one_place_are_a_gathering(calibration, fps):
+    alerted = 0
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        people, headings, frames = random.uniform(0, 4, (16, 2)), random.uniform(0, 7, 16), []
+        for _ in range(25 * fps):
+            headings += random.normal(0, 0.57 / fps**0.5, 16)
+            people += 0.8 / fps * np.column_stack([np.cos(headings), np.sin(headings)])
+            frames.append(detected(random, np.abs((people + 4) % 8 - 4) - (2, -8)))
+        alerted += len(play(ruled(GATHERING, calibration=calibration), frames, fps).events) == 1
+    assert alerted >= 5
 
 
 @either

@@ -90,6 +90,13 @@ def test_a_bad_line_is_named_by_its_number(points, analyze, bad, cause):
         analyze(points)
 
 
+@pytest.mark.parametrize("text", ["[\n{}\n]", "{}\r{}\r", "// exported today\n{}"])
+def test_a_file_that_is_not_one_object_a_line_is_told_so(points, analyze, text):
+    points.write_bytes(text.encode())
+    with pytest.raises(InputError, match=r"line 1.*one whole JSON object"):
+        analyze(points)
+
+
 def test_a_file_saved_on_windows_gives_the_same_readings(points, analyze):
     clean = analyze(points)
     points.write_text(points.read_text() + "\n\n", encoding="utf-8-sig", newline="\r\n")

@@ -55,7 +55,11 @@ def walking_axes(before_m: Array, xy_m: Array, cluster: Index, since_s: float) -
     at_rest = windows[:, half * side + half]
     # True pairings at zero are counted in both ways, and those of a stream in one.
     to_beat = np.maximum(by_chance + np.sqrt(by_chance), (at_rest + by_chance) / 2)
-    lead = windows - to_beat[:, None]
+    # A tight crowd that mills has many chance pairings, but as many across any direction as along.
+    across = np.zeros((len(windows), side, side), np.float32)
+    across[:, 1:, 1:] = windows.reshape(-1, side, side)[:, 1:, :0:-1].transpose(0, 2, 1)
+    across = across.reshape(windows.shape)
+    lead = windows - np.maximum(to_beat[:, None], across + np.sqrt(across))
     offsets = np.arange(side) - half
     lead[:, (np.hypot(offsets, offsets[:, None]) * cell_m < SLOWEST_M_S * since_s).ravel()] = 0
     lead[:, half * side + half] = 0

@@ -81,7 +81,7 @@ def homogeneous(homography: Array, xy: Array) -> Array:
 def transform(homography: Array, xy: Array) -> Array:
     """(n, 2) -> (n, 2)."""
     mapped = homogeneous(homography, xy)
-    return (mapped[:2] / mapped[2]).T.copy()
+    return np.ascontiguousarray((mapped[:2] / mapped[2]).T)
 
 
 def fit_pose(

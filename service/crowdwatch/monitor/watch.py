@@ -28,8 +28,9 @@ log = logging.getLogger(__name__)
 FIRST_WORD_S = 20.0
 """How long workers have to start, or to recover from the outage that we too just came out of."""
 
-_SLICE_S = 0.05
-"""The analysis in one transaction. More would keep an alert waiting, and put the lease at risk."""
+_SLICE_CPU_S, _SLICE_S = 0.05, 1.0
+"""The analysis in one transaction. More would keep an alert waiting, or put the lease at risk.
+It is in CPU time, so that a busy machine does not also pay for a transaction at every step."""
 _SAVE_STATE_S = 5
 _CHUNKS_AT_ONCE = 50
 
@@ -88,7 +89,8 @@ class Watch:
         now_s, steady_s = self._store.db.now_s(), time.monotonic()
         arrivals: list[Arrival] = []
         outcomes = []
-        while waiting and not (arrivals and time.monotonic() - steady_s > _SLICE_S):
+        cpu_until_s = time.thread_time() + _SLICE_CPU_S
+        while waiting:
             arrivals.append(arrival := waiting.popleft())
             if track := self._tracks.get(arrival.camera):
                 left_s = track.camera.stale_after_s - max(0, now_s - arrival.seen_s)
@@ -96,6 +98,8 @@ class Watch:
                     if left_s > 0:
                         track.silent_at_s = steady_s + left_s
                     outcomes.append(outcome)
+            if time.thread_time() > cpu_until_s or time.monotonic() > steady_s + _SLICE_S:
+                break
         eventful = any(outcome.events for outcome in outcomes)
 
         def prepare(changes: AlertChanges) -> None:

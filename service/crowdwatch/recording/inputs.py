@@ -65,6 +65,8 @@ def read_points(path: Path, start: datetime) -> Iterator[Seen]:
                 line = _Line.model_validate_json(text)
             except ValidationError as error:
                 cause = explain(error).replace(" at line 1 column", " at column")
+                if error.errors()[0]["type"] == "json_invalid":
+                    cause += ". Each line must be one whole JSON object, and nothing else"
                 raise InputError(f"{where}: {cause}") from None
             if last_s is not None and line.time_s < last_s:
                 raise InputError(f"{where}: time_s goes back from {last_s:g} to {line.time_s:g}")
