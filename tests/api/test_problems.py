@@ -76,3 +76,14 @@ def test_health_checks_name_a_part_that_hangs_or_died(app, site, client, trouble
         wait_for(lambda: client.get("/healthz").status_code == 503)
         assert refused(client.get("/readyz"), 503) == "dead or hanging: worker"
         assert 'crowdwatch_loop_up{loop="worker"} 0.0' in client.get("/metrics").text
+
+
+def test_a_part_that_died_starts_again(monkeypatch):
+    monkeypatch.setattr("crowdwatch.api.loops._RESTART_S", 0.5)
+    worker = Part()
+    worker.fault = RuntimeError("a bug")
+    loops = Loops({"worker": worker})
+    with loops.running():
+        wait_for(lambda: not loops.health()["worker"])
+        worker.fault = None
+        wait_for(lambda: loops.health()["worker"])

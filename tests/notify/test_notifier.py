@@ -217,3 +217,17 @@ def test_a_proxy_is_not_used_for_the_sites_own_network(store, receiver, hook, mo
     monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("no_proxy", "")
     assert asyncio.run(send_test(store, hook.id)).state == "delivered"
+
+
+@pytest.mark.parametrize("status", [500, 410])
+def test_a_full_redis_hides_no_failing_receiver(
+    store, redis_server, hook, receiver, monkeypatch, status
+):
+    monkeypatch.setattr(schedule, "FAILING_S", 0)
+    receiver.status = status
+    with receiving() as other:
+        store.webhooks.create(Webhook(url=other.url))
+        announce(store)
+        redis_server.client.config_set("maxmemory", 1)
+        with looping(Notifier, store):
+            assert hook.id in other.wait_for("alert.opened", metric="health")["data"]["message"]

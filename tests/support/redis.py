@@ -1,5 +1,6 @@
 """A real Redis for each test, on a socket of its own."""
 
+import os
 import subprocess
 import tempfile
 from pathlib import Path
@@ -22,6 +23,7 @@ class RedisServer:
         self.url = f"unix://{self.socket}"
         self.client = redis.Redis(unix_socket_path=str(self.socket), retry=None)
         self.process = None
+        self.env = {}
 
     def start(self):
         from crowdwatch.store.valkey import server_program
@@ -32,6 +34,7 @@ class RedisServer:
                 *("--port", "0", "--unixsocket", self.socket, "--dir", self.folder),
                 *("--save", "", "--appendonly", "yes", "--appendfsync", "no"),
             ],
+            env=os.environ | self.env,
             stdout=subprocess.DEVNULL,
         )
         wait_for(self._answers, what="Redis to start")
