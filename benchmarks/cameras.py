@@ -34,7 +34,7 @@ from crowdwatch.store import Store
 from crowdwatch.vision.detector import Detector
 from crowdwatch.vision.model_file import FLOAT_MODEL
 from crowdwatch.worker.sizing import CLIP_FPS, write_sample_clip
-from tests.support.processes import running
+from tests.support.processes import running, wait_for
 from tests.support.redis import SECRET_KEY, RedisServer
 from tests.support.rtsp import RtspServer
 from tests.support.service import CROWDWATCH, environment
@@ -150,7 +150,8 @@ def trials(side, servers, cores):
             known = len(urls)
             urls.extend(servers[n % len(servers)].url("clip") for n in range(known, count))
             add(urls, known)
-            deadline_s = time.time() + 30 + 6 * (count - known)
+            wait_for(lambda: follow(0.2) and readings, 180, "the first reading")
+            deadline_s = time.time() + 10 + 6 * (count - known)
             while len(readings) < count and time.time() < deadline_s:
                 follow(0.25)
             # A new connection may start with a backlog, which is not held against its side.
