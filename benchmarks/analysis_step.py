@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 
 import cv2
 import numpy as np
-from timing import alternate, ratio
 
+from benchmarks.timing import alternate, ratio
 from crowdwatch import Detector
 from crowdwatch.analysis.camera import Camera
 from crowdwatch.analysis.observation import Observation

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import av
 import cv2
-from timing import alternate, ratio
 
+from benchmarks.timing import alternate, ratio
 from crowdwatch import Detector
 from crowdwatch.recording.job import Job
 from crowdwatch.settings import Settings

@@ -14,17 +14,17 @@ import cv2
 import numpy as np
 import timm
 import torch
-from timing import alternate, ratio
 from torch import nn
 from torch.nn import functional
 
+from benchmarks.timing import alternate, ratio
 from crowdwatch import Detector
 from crowdwatch.vision.detector import usable_cores
 from crowdwatch.vision.engine import onnxruntime
 from crowdwatch.vision.images import read_image
 from crowdwatch.vision.model_file import FLOAT_MODEL
 from crowdwatch.vision.simulator import SimulatedCamera
-from mscanet.config import load_config
+from mscanet.config_file import load_config
 from mscanet.network.model import MSCANet
 
 

@@ -1,6 +1,6 @@
 """`POST /count` with eight clients, beside JPEG decoding and detection in a bare loop.
 
-    python benchmarks/http_count.py [--rounds 5] [--pictures 96] [IMAGE]
+    python -m benchmarks.http_count [--rounds 5] [--pictures 96] [IMAGE]
 
 Both sides use every core, one picture to a core. The clients share those cores with the server.
 """
@@ -22,8 +22,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import cv2
-from timing import alternate, ratio
 
+from benchmarks.timing import alternate, ratio
 from crowdwatch.vision.detector import Detector, usable_cores
 from crowdwatch.vision.images import decode_image, encode_jpeg
 from crowdwatch.vision.simulator import SimulatedCamera
