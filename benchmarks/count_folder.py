@@ -22,7 +22,8 @@ import pathlib, sys, cv2, crowdwatch
 from concurrent.futures import ThreadPoolExecutor
 detector = crowdwatch.Detector(threads=1)
 count = lambda path: len(detector(cv2.imread(path, cv2.IMREAD_COLOR_RGB)))
-print(list(ThreadPoolExecutor(cv2.getNumberOfCPUs()).map(count, pathlib.Path(sys.argv[1]).iterdir())))
+with ThreadPoolExecutor(cv2.getNumberOfCPUs()) as pool:
+    print(list(pool.map(count, pathlib.Path(sys.argv[1]).iterdir())))
 """
 
 
