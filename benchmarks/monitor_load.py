@@ -136,9 +136,12 @@ def latency(seconds: int = 30):
         write_clip(folder / "clip.mp4")
         fields = {"url": str(folder / "clip.mp4"), "zones": [{"id": "all", "rules": [rule]}]}
         count, load = 2, 0.5
-        for _ in range(2):
-            count = max(count, round(count * 0.5 / load))
-            store.cameras.save_all(Camera(id=f"camera-{i}", **fields) for i in range(count))
+        for _ in range(3):
+            count = max(1, round(count * 0.5 / load))
+            ids = [f"camera-{index}" for index in range(count)]
+            store.cameras.save_all(Camera(id=id, **fields) for id in ids)
+            for id in store.cameras.all().keys() - ids:
+                store.cameras.delete(id)
             time.sleep(10)
             load = wait_for(lambda: sum(worker.load for worker in store.leases.workers()))
         delays_s = []
