@@ -34,10 +34,7 @@ class Role:
     def start(self):
         with self.log.open("a") as output:
             line = [*CROWDWATCH, self.command, "--port", str(self.port)]
-            # A session of its own, as under a service manager, so that it is scheduled as one.
-            self.process = subprocess.Popen(
-                line, env=self._env, stdout=output, stderr=output, start_new_session=True
-            )
+            self.process = subprocess.Popen(line, env=self._env, stdout=output, stderr=output)
         return self
 
     def kill(self):
