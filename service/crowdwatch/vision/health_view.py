@@ -121,7 +121,8 @@ class View:
         """The likeliest pan and tilt, as a share of the picture, and the agreement without it."""
         size = self._edges.shape[::-1]
         (x, y), _ = cv2.phaseCorrelate(self._even_edges, other._even_edges)
-        back = cv2.warpAffine(other._edges, np.array([[1, 0, -x], [0, 1, -y]]), size)
+        shift = np.array([[1, 0, -x], [0, 1, -y]])
+        back = np.asarray(cv2.warpAffine(other._edges, shift, size), np.float32)
         return math.hypot(x / size[0], y / size[1]), self._agreement(back, other._faint, None)
 
     @cached_property

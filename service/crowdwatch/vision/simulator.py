@@ -92,7 +92,8 @@ class SimulatedCamera:
         turn = 2 * np.pi * (2 * now / CYCLE_S + np.arange(_STROLLERS) / _STROLLERS)
         strollers = _MIDDLE_M + np.stack([4.2 * np.cos(turn), 1 + 3.9 * np.sin(turn)], axis=1)
         sway = 0.025 * np.sin(self._phases[:, None] * (1, 3) + time_s * np.array([1.3, 0.9]))
-        return np.concatenate([crowd, strollers]) + sway
+        places_m: _Floats = np.concatenate([crowd, strollers]) + sway
+        return places_m
 
     @staticmethod
     def _draw_floor(rng: np.random.Generator) -> NDArray[np.uint8]:
