@@ -107,7 +107,7 @@ class ServingConfig(_Section):
     name: str = "mscanet-custom"
     threshold: float = Field(0.1, gt=0, lt=1)
     min_head_px: float = Field(5.0, ge=0)
-    min_pixels: int = Field(400_000, ge=0)
+    min_pixels: int = Field(500_000, ge=0)
     terms: str = ""
 
 

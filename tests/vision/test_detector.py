@@ -62,6 +62,11 @@ def test_near_large_heads_get_one_point_each(detector, enlarged):
     assert distances.max() < 8
 
 
+def test_the_smallest_head_is_smaller_in_a_frame_that_is_enlarged(detector):
+    assert detector.min_head_px(1920, 1080) == detector.info.min_head_px
+    assert detector.min_head_px(320, 240) == detector.info.min_head_px / 2
+
+
 def test_batches_threads_and_views_give_the_same_points(detector):
     frames = [CAMERA.frame(10), CAMERA.frame(30)[:400, ::-1], CAMERA.frame(48)]
     alone = [detector(frame.copy()).xy.tolist() for frame in frames]

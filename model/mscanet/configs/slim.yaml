@@ -6,7 +6,7 @@ sources:
   - {name: drawn patterns, path: patterns, share: 0.03, drawn: 900}
   - {name: simulated camera, path: simulated, share: 0.02, drawn: 120}
 crops: {scale: [0.6, 1.6], wide_scale_share: 0.3, native_share: 0.35, collage: true}
-steps: 21500
+steps: 23000
 batch_size: 12
 seed: 1
 frozen: [backbone.conv_stem, backbone.bn1]

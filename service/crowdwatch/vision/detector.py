@@ -77,7 +77,9 @@ class Detector:
 
     def min_head_px(self, width: int, height: int) -> float:
         """The size at which half of the heads are found, in a picture of this size."""
-        return self.info.min_head_px
+        enlarged = working_size(width, height, self.info.min_pixels)[0] / width
+        # Past twice the size, enlarging brings out nothing more.
+        return self.info.min_head_px / min(enlarged, 2)
 
     def __call__(self, rgb: Rgb) -> Heads:
         """The heads in a uint8 array of shape (height, width, 3)."""
