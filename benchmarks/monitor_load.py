@@ -33,12 +33,15 @@ POSE = {"camera_height_m": 12, "tilt_deg": 50, "hfov_deg": 80}
 
 
 @contextlib.contextmanager
-def service(command):
-    """The command, on a Redis that is set up as `serve` sets up its own."""
+def service(command, processes=1):
+    """The command's processes, on a Redis that is set up as `serve` sets up its own."""
     with tempfile.TemporaryDirectory() as name, own_redis(folder := Path(name)) as url:
         settings = {"redis_url": url, "secret_key": SECRET_KEY, "media_dir": folder}
-        with serving(folder, command=command, **settings) as served:
-            yield served, Store(url, SECRET_KEY), folder
+        with contextlib.ExitStack() as stack:
+            starts = (
+                serving(folder / str(n), command=command, **settings) for n in range(processes)
+            )
+            yield list(map(stack.enter_context, starts)), Store(url, SECRET_KEY), folder
 
 
 def spread_ms(seconds):
@@ -73,20 +76,26 @@ def reply_s(served, path):
 
 
 @app.command()
-def lag(cameras: int = 1000, heads: int = 200, seconds: int = 40, calibrated: bool = True):
+def lag(
+    cameras: int = 1000, heads: int = 200, seconds: int = 40, calibrated: bool = True, apis: int = 1
+):
     """Feed the cameras at 1 fps, while /metrics and /count are fetched every five seconds."""
     ids = [f"camera-{index}" for index in range(cameras)]
     zones = [{"id": "all", "rules": [{"metric": "count", "warning": 2 * heads}]}]
     fields = {"url": "rtsp://127.0.0.1:1/", "fps": 1, "zones": zones}
     fields |= {"calibration": POSE} if calibrated else {}
-    with service("api") as (served, store, _), ThreadPoolExecutor(2) as threads:
+    with service("api", apis) as (started, store, _), ThreadPoolExecutor(2) as threads:
         store.cameras.save_all(Camera(id=id, **fields) for id in ids)
         redis = store.db.redis
+        served = started[0]
         processes = {
-            "API and monitor": psutil.Process(served.process.pid),
+            **{
+                f"API and monitor {n}": psutil.Process(s.process.pid)
+                for n, s in enumerate(started, 1)
+            },
             "Redis": psutil.Process(redis.info()["process_id"]),
         }
-        feed(store, ids, heads, 3)
+        feed(store, ids, heads, 6)
         wait_for(lambda: not store.observations.backlog(), 120)
         cpu_s = {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
         before, written = store.counters.all(), redis.info()["aof_current_size"]

@@ -1,5 +1,6 @@
 """The process behind `serve`, `api` and `demo`: its parts, started and stopped in order."""
 
+import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -88,6 +89,11 @@ def run(given: Settings, site_file: SiteFile, *, alone: bool) -> None:
             link = f"{(settings.public_url or url).rstrip('/')}/sign-in?token={token}"
             lines.append(f"  Open the console (signs in once): {link}")
         server = Server(create_app(site), settings, partial(print, "\n".join(lines), flush=True))
+        if not alone:
+            # A thousand cameras' readings are many small objects without cycles, and searching
+            # them took a fifth of the monitor's time. A worker's frames must not wait so long.
+            gc.freeze()
+            gc.set_threshold(20_000)
         stack.enter_context(site.loops.running())
         server.run([listener])
 
