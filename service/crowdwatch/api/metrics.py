@@ -94,7 +94,7 @@ def render_metrics(site: Site) -> bytes:
 
 
 def _readings(scrape: _Scrape, store: Store) -> None:
-    readings = store.readings.all()
+    readings = store.readings.all(groups=False)
     scrape.add({}, cameras=len(readings))
     for id, reading in readings.items():
         scrape.add({"camera": id, "status": reading.status}, camera_status=1)

@@ -20,7 +20,7 @@ def broken_link(store: Store) -> str | None:
     lag_s = store.counters.all().get("monitor_lag_s", _MAX_LAG_S)
     if lag_s >= _MAX_LAG_S or not store.roles.held("monitor"):
         return "the monitor is stopped or behind"
-    statuses = {reading.status for reading in store.readings.all().values()}
+    statuses = {reading.status for reading in store.readings.all(groups=False).values()}
     if "stale" in statuses or all(worker.trouble for worker in store.leases.workers()):
         return "a worker is missing"
     if statuses and "ok" not in statuses:

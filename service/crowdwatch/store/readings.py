@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from pydantic import Field
+
 from crowdwatch.analysis.camera import Camera
-from crowdwatch.analysis.reading import Reading
+from crowdwatch.analysis.reading import Group, Reading
 from crowdwatch.analysis.step import unknown_reading
 from crowdwatch.store.database import Batch, Database, key, live_key
 from crowdwatch.store.feed import Feed, FeedItem
@@ -12,6 +14,12 @@ from crowdwatch.store.registry import Registry
 
 READINGS = live_key("readings")
 STATES = key("states")
+
+
+class _WithoutGroups(Reading):
+    """Skips the groups' outlines, which are most of the cost of reading a busy camera's row."""
+
+    groups: tuple[Group, ...] = Field((), validation_alias="never sent")
 
 
 class Readings:
@@ -24,8 +32,9 @@ class Readings:
     def get(self, camera_id: str) -> Reading:
         return self._current([self._cameras.get(camera_id)])[camera_id]
 
-    def all(self) -> dict[str, Reading]:
-        return self._current(list(self._cameras.all().values()))
+    def all(self, *, groups: bool = True) -> dict[str, Reading]:
+        cameras = list(self._cameras.all().values())
+        return self._current(cameras, Reading if groups else _WithoutGroups)
 
     def many(self, camera_ids: Iterable[str]) -> dict[str, Reading]:
         """Of those that are registered."""
@@ -43,23 +52,23 @@ class Readings:
     def put_state(self, batch: Batch, camera_id: str, state: str, *, durably: bool) -> None:
         (batch.keep if durably else batch.live)("HSET", STATES, camera_id, state)
 
-    def _current(self, cameras: list[Camera]) -> dict[str, Reading]:
+    def _current(self, cameras: list[Camera], form: type[Reading] = Reading) -> dict[str, Reading]:
         if not cameras:
             return {}
         pipeline = self._db.redis.pipeline(False).hmget(READINGS, [c.id for c in cameras]).time()
         rows, (seconds, microseconds) = pipeline.execute()
         return {
-            camera.id: _judge(camera, row, seconds + microseconds / 1e6)
+            camera.id: _judge(camera, row, seconds + microseconds / 1e6, form)
             for camera, row in zip(cameras, rows, strict=True)
         }
 
 
-def _judge(camera: Camera, row: bytes | None, now_s: float) -> Reading:
+def _judge(camera: Camera, row: bytes | None, now_s: float, form: type[Reading]) -> Reading:
     if not row:
         now = datetime.fromtimestamp(now_s, UTC)
         return unknown_reading(camera, now, "connecting", "No frame has been read yet")
     seen_s, _, text = row.partition(b" ")
-    reading = Reading.model_validate_json(text)
+    reading = form.model_validate_json(text)
     # After the clock is set back, an old reading seems to come from the future.
     if abs(now_s - float(seen_s)) > camera.stale_after_s:
         return unknown_reading(camera, reading.time, "stale", "No recent frame has been analysed")
