@@ -14,14 +14,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from crowdwatch.vision.model_file import METADATA_KEY, ModelInfo
+from crowdwatch.vision.points import STRIDE
 from mscanet.config import CropConfig
 from mscanet.data.crops import draw_batch
-from mscanet.data.sample import Sample
+from mscanet.data.sample import PADDING_GREY, Sample
 from mscanet.files import write_atomically
-from mscanet.network.model import SIZE_MULTIPLE, STRIDE, MSCANet
+from mscanet.network.model import SIZE_MULTIPLE, MSCANet
 from mscanet.quantise import quantise
 
-_PADDING = 114
 _CALIBRATION_CROPS = 64
 
 
@@ -38,7 +38,7 @@ class Served(nn.Module):
             (side + SIZE_MULTIPLE - 1) // SIZE_MULTIPLE * SIZE_MULTIPLE - side
             for side in (height, width)
         )
-        maps = self.network(functional.pad(image, (0, 0, 0, right, 0, below), value=_PADDING))
+        maps = self.network(functional.pad(image, (0, 0, 0, right, 0, below), value=PADDING_GREY))
         outputs = [maps.logits.sigmoid(), maps.offsets_px]
         if maps.count_logits is not None:
             outputs.append(functional.softplus(maps.count_logits))

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from mscanet.data.sample import Sample
+from mscanet.data.sample import PADDING_GREY, Sample
 
-_PADDING = (114, 114, 114)
+_PADDING = (PADDING_GREY,) * 3
 
 
 def collage(batch: Sequence[Sample], rng: np.random.Generator) -> list[Sample]:

@@ -8,9 +8,9 @@ import numpy as np
 from mscanet.config import CropConfig
 from mscanet.data.collage import collage
 from mscanet.data.degrade import degrade
-from mscanet.data.sample import Sample
+from mscanet.data.sample import PADDING_GREY, Sample
 
-_PADDING = (114, 114, 114)
+_PADDING = (PADDING_GREY,) * 3
 
 
 def draw_batch(

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 Rgb = NDArray[np.uint8]
 Points = NDArray[np.float32]
 
+PADDING_GREY = 114
+"""What lies beyond a picture's edge, in training crops and in the exported model alike."""
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:

@@ -9,12 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from crowdwatch.vision.points import STRIDE
 from mscanet.config import Block, NetworkConfig
 from mscanet.network.attention import Agsa, Attention, conv_block
 from mscanet.network.fusion import Fusion
-
-STRIDE = 4
-"""Pixels between reference points: 2x2 of them in each stride-8 cell."""
 
 SIZE_MULTIPLE = 32
 _EMPTY_LOGIT = -5.0

@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from crowdwatch.vision.points import STRIDE
 from mscanet.data.sample import Points
-from mscanet.network.model import STRIDE, Maps
+from mscanet.network.model import Maps
 
 _BLOCK_WEIGHTS = {1: 0.5, 2: 0.5, 4: 1.0, 8: 1.0, 16: 1.5, 32: 1.5}  # by side, in cells
 _PEAK_SIGMA_PX = 2.75
