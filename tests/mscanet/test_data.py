@@ -146,6 +146,10 @@ def test_wrong_labels_are_refused_with_the_cause(rows, cause, tmp_path):
         (brt, "ground_truth/a.mat", lambda data: data[:150], "a.mat is damaged"),
         (brt, "ground_truth/a.mat", lambda data: b"", "a.mat is damaged"),
         (brt, "frame/a.jpg", lambda data: data[:900], "a.jpg: the image is cut off"),
+        (brt, "frame/a.jpg", None, "a.mat has no picture"),
+        (shanghaitech, "images/b.jpg", None, "GT_b.mat has no picture"),
+        (qnrf, "a.jpg", None, "a_ann.mat has no picture"),
+        (jhu, "images/a.jpg", None, "a.txt has no picture"),
         (jhu, "gt/a.txt", lambda data: data + b"7\n", "a.txt is damaged"),
         (nwpu, "images_part1/a.jpg", None, "train.txt: there is no picture a"),
         (cvat, "annotations.xml", lambda data: data[:90], "annotations.xml cannot be read"),
@@ -157,6 +161,12 @@ def test_wrong_labels_are_refused_with_the_cause(rows, cause, tmp_path):
             "project-3.json",
             lambda data: data.replace(b'[{"result": []}]', b"[]"),
             "b.jpg has no labels",
+        ),
+        (
+            label_studio,
+            "project-3.json",
+            lambda data: data.replace(b'"x": 12.5', b'"x": null'),
+            "a keypoint of .*a.jpg is damaged: value.x",
         ),
         (sheet, "heads.csv", lambda data: data.decode().encode("utf-16"), "save it again as UTF-8"),
         (sheet, "heads.csv", None, "holds no labels"),
@@ -179,12 +189,62 @@ def test_training_and_test_pictures_are_never_mixed(tmp_path):
         read(tmp_path)
 
 
-def test_only_a_folder_without_labels_can_be_called_empty(tmp_path):
+@pytest.mark.parametrize("no_people", [False, True])
+def test_splits_are_not_mixed_under_one_label_file_either(no_people, tmp_path):
+    for part in ("Train", "Validation"):
+        save_picture(tmp_path / part / "1.jpg", RGB)
+    write(tmp_path / "heads.csv", "image,x,y\nTrain/1.jpg\nValidation/1.jpg")
+    with pytest.raises(InputError, match="name one of Train, Validation"):
+        read(tmp_path, no_people=no_people)
+
+
+@pytest.mark.parametrize("layout", [brt, cvat, label_studio, sheet])
+def test_only_a_folder_without_labels_can_be_called_empty(layout, tmp_path):
     pictures_in(tmp_path / "empty")
+    write(tmp_path / "empty" / "credits.csv", "file,author\na.jpg,us")
     assert read(tmp_path / "empty", no_people=True) == {"a.jpg": [], "b.jpg": []}
-    brt(tmp_path / "full")
+    layout(tmp_path / "full")
     with pytest.raises(InputError, match="has labels"):
         read(tmp_path / "full", no_people=True)
+
+
+def test_an_archive_is_to_be_unpacked(tmp_path):
+    write(tmp_path / "task.zip", "PK")
+    with pytest.raises(InputError, match=r"task\.zip is not a folder.*unpack"):
+        read(tmp_path / "task.zip")
+
+
+@pytest.mark.parametrize(
+    ("fields", "file"),
+    [
+        ({"image": "upload/3/0a1b2c3d-gate_1.jpg"}, "gate (1).jpg"),
+        ({"image": "/storage-data/uploaded/?filepath=upload/3/0a1b2c3d-a.jpg"}, "a.jpg"),
+        ({"image": "/data/upload/3/0a1b2c3d-a.jpg"}, "0a1b2c3d-a.jpg"),
+        ({"image": "s3://site/upload/20260301-gate.jpg"}, "20260301-gate.jpg"),
+        ({"image": "https://example.org/a%20b.jpg?signature=1"}, "a b.jpg"),
+        ({"camera": "north", "img": "/data/local-files/?d=site%5Cday%5Ca.jpg"}, "a.jpg"),
+    ],
+)
+def test_label_studio_names_a_picture_in_many_ways(fields, file, tmp_path):
+    save_picture(tmp_path / file, RGB)
+    point = {"id": "p", "original_width": 96, "original_height": 64, "value": {"x": 50, "y": 25}}
+    result = [point | {"type": "keypoint"}, point | {"type": "labels"}, {"type": "datetime"}]
+    write(tmp_path / "p.json", json.dumps([{"data": fields, "annotations": [{"result": result}]}]))
+    assert read(tmp_path) == {file: [[48, 16]]}
+
+
+def test_a_cvat_project_repeats_frame_names_in_its_subsets(tmp_path):
+    images = ""
+    for x, subset in enumerate(("day", "night"), 5):
+        save_picture(tmp_path / "images" / subset / "frame_000000.PNG", RGB)
+        images += f"""<image id="0" name="frame_000000" subset="{subset}" task_id="{x}"
+            width="96" height="64"><points label="head" points="{x},9">
+            <attribute name="hat">no</attribute></points></image>"""
+    write(tmp_path / "annotations.xml", f"<annotations>{images}</annotations>")
+    assert read(tmp_path) == {
+        "images/day/frame_000000.PNG": [[5, 9]],
+        "images/night/frame_000000.PNG": [[6, 9]],
+    }
 
 
 def test_cameras_may_use_the_same_file_names(tmp_path):

@@ -4,18 +4,18 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from crowdwatch.config.text import read_text
 from crowdwatch.errors import InputError
 from mscanet.data import published
-from mscanet.data.labels import Annotation, Label, PictureFinder, as_points, refuse
+from mscanet.data.labels import PICTURE_NAME, Annotation, Label, PictureFinder, as_points, refuse
 from mscanet.data.sample import Points
 from mscanet.data.sheet import read_sheet
-from mscanet.data.tools import read_cvat, read_label_studio
+from mscanet.data.tools import read_cvat, read_label_studio, without_upload_prefix
 
-_PICTURE = re.compile(r".*\.(jpe?g|png|webp|bmp|tiff?|hei[cf]|avif|gif)", re.IGNORECASE)
-_SPLIT = re.compile(r"(train|val|test)(_data)?", re.IGNORECASE)
+_SPLIT = re.compile(r"(train|val|valid|validation|test)(_data)?", re.IGNORECASE)
 _READERS: dict[str, Callable[[Path], list[Annotation]]] = {
     ".xml": read_cvat,
     ".json": read_label_studio,
@@ -34,6 +34,11 @@ def read_labels(path: Path, *, no_people: bool = False) -> list[Label]:
     """
     if not path.exists():
         raise InputError(f"there is no folder or file {path}")
+    if path.is_file() and path.suffix.lower() not in (*_READERS, ".txt"):
+        raise InputError(
+            f"{path} is not a folder, a CVAT .xml, a Label Studio .json or a .csv: "
+            "unpack an archive, and save a workbook as CSV"
+        )
     path = Path(os.path.abspath(path))  # noqa: PTH100 - resolving links would leave the layout
     folder = path if path.is_dir() else path.parent
     pictures = _pictures_under(folder)
@@ -41,15 +46,17 @@ def read_labels(path: Path, *, no_people: bool = False) -> list[Label]:
         raise InputError(f"{folder} holds no pictures")
     found: _Found
     if no_people:
-        if labelled := next(filter(None, map(published.label_file, pictures)), None):
-            raise InputError(f"{folder} was said to show nobody, but has labels: {labelled}")
+        _check_nobody(folder, pictures)
+        _check_one_split(folder, pictures)
         found = dict.fromkeys(pictures, (as_points([]), None))
     elif path.is_file() and path.suffix.lower() == ".txt":
         found = _from_own_files(_listed(path, pictures))
     elif path.is_dir() and any(map(published.label_file, pictures)):
         _check_one_split(folder, pictures)
         found = _from_own_files(pictures)
+        refuse([f"{file} has no picture" for file in published.files_without_picture(pictures)])
     else:
+        _check_one_split(folder, pictures)
         found = _from_one_file(_only_label_file(folder) if path.is_dir() else path, pictures)
     uses = Counter(picture.name for picture in found)
     return [
@@ -63,8 +70,18 @@ def _pictures_under(folder: Path) -> list[Path]:
     for parent, folders, files in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
         visible = (name for name in files if not name.startswith("."))
-        pictures += [Path(parent, name) for name in visible if _PICTURE.fullmatch(name)]
+        pictures += [Path(parent, name) for name in visible if PICTURE_NAME.fullmatch(name)]
     return sorted(pictures)
+
+
+def _check_nobody(folder: Path, pictures: list[Path]) -> None:
+    labelled = list(filter(None, map(published.label_file, pictures)))
+    for file in _label_files(folder):
+        with suppress(InputError):  # it may hold something else, such as the pictures' credits
+            if any(len(entry.xy_px) for entry in _READERS[file.suffix.lower()](file)):
+                labelled.append(file)
+    if labelled:
+        raise InputError(f"{folder} was said to show nobody, but has labels: {labelled[0]}")
 
 
 def _check_one_split(folder: Path, pictures: list[Path]) -> None:
@@ -73,7 +90,8 @@ def _check_one_split(folder: Path, pictures: list[Path]) -> None:
     splits = {name for name in parts if _SPLIT.fullmatch(name)}
     splits |= {f"{n}.txt" for n in ("train", "val", "test") if (folder / f"{n}.txt").is_file()}
     if len(splits) > 1:
-        raise InputError(f"{folder} holds several splits: name one of {', '.join(sorted(splits))}")
+        names = ", ".join(sorted(splits))
+        raise InputError(f"{folder} holds several splits: name one of {names}, with its own labels")
 
 
 def _listed(path: Path, pictures: list[Path]) -> list[Path]:
@@ -101,8 +119,12 @@ def _from_own_files(pictures: list[Path]) -> _Found:
     return found
 
 
+def _label_files(folder: Path) -> list[Path]:
+    return sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in _READERS)
+
+
 def _only_label_file(folder: Path) -> Path:
-    files = sorted(p for p in folder.glob("[!.]*") if p.suffix.lower() in _READERS)
+    files = _label_files(folder)
     if not files:
         raise InputError(
             f"{folder} holds no labels: put a CVAT .xml, a Label Studio .json or a .csv in it"
@@ -114,16 +136,15 @@ def _only_label_file(folder: Path) -> Path:
 
 
 def _from_one_file(path: Path, pictures: list[Path]) -> _Found:
-    if path.suffix.lower() not in _READERS:
-        raise InputError(f"{path} is not a folder, a CVAT .xml, a Label Studio .json or a .csv")
     finder = PictureFinder(pictures)
     # Label Studio renames uploads as Django does.
     uploads = {re.sub(r"[^-\w.]", "", p.name.replace(" ", "_")): p for p in pictures}
     found: _Found = {}
     problems = []
     for entry in _READERS[path.suffix.lower()](path):
-        if not (picture := finder.find(entry.name) or uploads.get(entry.name)):
-            problems.append(f"{path}: there is no picture {entry.name}")
+        plain = without_upload_prefix(entry.name)
+        if not (picture := finder.find(entry.name) or finder.find(plain) or uploads.get(plain)):
+            problems.append(f"{path}: there is no picture {plain}")
         elif picture in found:
             problems.append(f"{path} labels {picture.name} twice, once as {entry.name}")
         else:

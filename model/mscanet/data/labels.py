@@ -1,5 +1,6 @@
 """A picture's labels as a file states them, and finding the picture that a name means."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from crowdwatch.errors import InputError
 from mscanet.data.sample import Points
+
+PICTURE_NAME = re.compile(r".*\.(jpe?g|png|webp|bmp|tiff?|hei[cf]|avif|gif)", re.IGNORECASE)
 
 _PROBLEMS_SHOWN = 5
 

@@ -1,6 +1,7 @@
 """The label files of published data sets, which have one for each picture."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from zlib import error as DecompressionError
 
@@ -26,12 +27,22 @@ _PLACES = (
 
 def label_file(picture: Path) -> Path | None:
     """The picture's own label file, in any of the published layouts."""
+    return next(filter(Path.is_file, (_at(place, picture) for place in _PLACES)), None)
+
+
+def files_without_picture(pictures: Sequence[Path]) -> list[Path]:
+    """The label files that lie among those of `pictures`, but belong to none of them."""
+    strays: set[Path] = set()
     for place in _PLACES:
-        up = place.startswith("../")
-        path = picture.parents[up] / place.removeprefix("../").format(picture.stem)
-        if path.is_file():
-            return path
-    return None
+        own = set(filter(Path.is_file, (_at(place, picture) for picture in pictures)))
+        for folder in {path.parent for path in own}:
+            strays |= set(folder.glob(Path(place).name.format("[!.]*"))) - own
+    return sorted(strays)
+
+
+def _at(place: str, picture: Path) -> Path:
+    up = place.startswith("../")
+    return picture.parents[up] / place.removeprefix("../").format(picture.stem)
 
 
 def read_points(path: Path) -> Points:

@@ -9,13 +9,13 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from defusedxml import ElementTree
 from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 
-from crowdwatch.errors import InputError, TooLargeError
-from mscanet.data.labels import Annotation, as_points
+from crowdwatch.errors import InputError, TooLargeError, explain
+from mscanet.data.labels import PICTURE_NAME, Annotation, as_points
 
 MAX_BYTES = 256 * 2**20
 
-_UPLOAD_PREFIX = re.compile(r"^.*/upload/(\d+/)?[0-9a-f]{8}-")
-_NOT_SHAPES = ("labels", "choices", "textarea", "rating", "number", "taxonomy", "relation")
+_UPLOAD_PREFIX = re.compile(r"^(.*/)?upload/(\d+/)?[0-9a-f]{8}-")
+_NOT_SHAPES = re.compile("labels|choices|textarea|rating|number|taxonomy|relation|datetime")
 
 
 def read_cvat(path: Path) -> list[Annotation]:
@@ -29,7 +29,8 @@ def read_cvat(path: Path) -> list[Annotation]:
         raise InputError(f'{path} holds no pictures: export it as "CVAT for images 1.1"')
     annotations = []
     for image in root.iterfind("image"):
-        name = image.get("name", "")
+        # A project's export keeps each subset's pictures in a folder of that name.
+        name = "/".join(filter(None, (image.get("subset"), image.get("name"))))
         shapes = [shape for shape in image if shape.tag != "tag"]
         # Passing over boxes would teach the model that the people in them are not there.
         if other := next((shape.tag for shape in shapes if shape.tag != "points"), None):
@@ -78,18 +79,33 @@ def read_label_studio(path: Path) -> list[Annotation]:
         raise InputError(f'{path} is not Label Studio\'s "JSON" export: {cause}') from None
 
 
+def without_upload_prefix(name: str) -> str:
+    """Label Studio puts a folder and eight random digits before an uploaded file's name."""
+    return _UPLOAD_PREFIX.sub("", name)
+
+
+def _picture_name(task: _Task) -> str:
+    """A project chooses the field that holds its picture, and may have others beside it."""
+    fields = [str(value) for value in (task.data.get("image"), *task.data.values()) if value]
+    url = urlsplit(next(filter(PICTURE_NAME.match, fields), fields[0] if fields else ""))
+    query = parse_qs(url.query)
+    # Local storage, and the proxy in front of uploads, name the file in the query.
+    return (query.get("d") or query.get("filepath") or [unquote(url.path)])[0]
+
+
 def _annotation(task: _Task, path: Path) -> Annotation | None:
     submitted = [entry for entry in task.annotations if not entry.was_cancelled]
     if not submitted:
         return None
-    url = urlsplit(str(task.data.get("image") or next(iter(task.data.values()), "")))
-    # Local storage names the file in the query, and an upload gets a random prefix.
-    name = parse_qs(url.query).get("d", [_UPLOAD_PREFIX.sub("", unquote(url.path))])[0]
+    name = _picture_name(task)
     chosen = next((entry for entry in submitted if entry.ground_truth), submitted[-1])
-    regions = [region for region in chosen.result if region.get("type") not in _NOT_SHAPES]
+    regions = [part for part in chosen.result if not _NOT_SHAPES.fullmatch(str(part.get("type")))]
     if other := {str(region.get("type")) for region in regions} - {"keypoint", "keypointlabels"}:
         raise InputError(f"{path}: {name} has {max(other)}; mark each head with a keypoint")
-    keypoints = list(map(_Keypoint.model_validate, regions))
+    try:
+        keypoints = list(map(_Keypoint.model_validate, regions))
+    except ValidationError as error:
+        raise InputError(f"{path}: a keypoint of {name} is damaged: {explain(error)}") from None
     if not keypoints:
         return Annotation(name, as_points([]))
     width, height = keypoints[0].original_width, keypoints[0].original_height
