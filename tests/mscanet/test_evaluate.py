@@ -8,7 +8,7 @@ from crowdwatch.vision.images import read_image
 from crowdwatch.vision.simulator import SimulatedCamera
 from mscanet.evaluation.robustness import DEGRADATIONS
 from mscanet.evaluation.scores import Outcome, count_matches, score
-from tests.support.labelled import save_picture, write_dots
+from tests.support.labelled import draw_dots, save_picture, write_dots
 
 SQUARE = [(0, 0), (30, 0), (0, 40), (30, 40)]  # each head's neighbours are 40 px away on average
 
@@ -94,8 +94,26 @@ def test_a_predictions_file_must_cover_every_picture(mscanet, tmp_path):
     for text, cause in {
         "0.png": r"lacks 1 of the pictures, such as 1\.png",
         "0.png\n1.png 4": "line 2: expected",
+        "0.png\n1.png 4 1e40": "line 2: expected",
+        '{"path": "0.png", "points": [], "width": 48, "height": 32}\n1.png': "counted at 48×32",
         "0.png\n0.png": r"line 2: 0\.png is there twice",
     }.items():
         file.write_text(text)
         with pytest.raises(SystemExit, match=cause):
             mscanet("evaluate", site, "--predictions", file)
+
+
+def test_predictions_for_a_held_out_part_with_namesakes_and_spaces(mscanet, tmp_path, caplog):
+    site, file = tmp_path / "site", tmp_path / "points.txt"
+    for camera in ("north", "south"):
+        save_picture(site / camera / "gate 1.png", draw_dots(0)[0])
+    (site / "heads.csv").write_text("image,x,y\nnorth/gate 1.png,9,9\nsouth/gate 1.png,50,50")
+    file.write_text("north/gate 1.png 9 9 70 9\nsouth/gate 1.png 50 50 70 9\n")
+    command = ("evaluate", site, "--predictions", file, "--validation", 0.5, "--json")
+    report = json.loads(mscanet(*command))
+    assert (report["pictures"], report["mae"], report["at_4px"]["recall"]) == (1, 1, 100)
+    assert not caplog.text
+
+    file.write_text(file.read_text() + "IMG_183.jpg 5 5")
+    assert json.loads(mscanet(*command)) == report
+    assert "1 pictures that the data lacks, such as IMG_183.jpg" in caplog.text

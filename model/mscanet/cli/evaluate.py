@@ -9,11 +9,14 @@ from crowdwatch.errors import InputError
 
 
 def evaluate(
-    data: Annotated[Path, Argument(help="Labelled pictures.")],
+    data: Annotated[Path, Argument(help="A folder of labelled pictures, or its label file.")],
     model: Annotated[
         Path | None, Option(help="An ONNX model file.", show_default="the shipped model")
     ] = None,
-    predictions: Annotated[Path | None, Option(help="Score this file's points instead.")] = None,
+    predictions: Annotated[
+        Path | None,
+        Option(help="Score this file instead: lines of `name x y ...`, or of `count --json`."),
+    ] = None,
     no_people: Annotated[
         bool, Option("--no-people", help="The pictures show nobody and have no labels.")
     ] = False,
@@ -40,12 +43,12 @@ def evaluate(
 
     if predictions and (model or degrade):
         raise InputError("--predictions runs no model, so it takes neither --model nor --degrade")
-    labels = read_labels(data, no_people=no_people)
-    if validation is not None and not (labels := split(labels, validation)[1]):
+    labels = whole = read_labels(data, no_people=no_people)
+    if validation is not None and not (labels := split(whole, validation)[1]):
         raise InputError(f"a validation share of {validation} holds out none of {data}")
     pictures = Pictures(labels, Allowance(1024))
     if predictions:
-        outcomes = read_predictions(predictions, labels, pictures)
+        outcomes = read_predictions(predictions, labels, pictures, whole)
         report = Report(**dict(score(outcomes)), model=predictions.name)
     else:
         detector = Detector(model)
