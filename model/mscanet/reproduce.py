@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from torch.utils.flop_counter import FlopCounterMode
 
 from crowdwatch import Detector
+from crowdwatch.errors import InputError
 from mscanet.config import TrainConfig
 from mscanet.config_file import changed, load_config
 from mscanet.data.folders import read_labels
@@ -24,7 +25,7 @@ from mscanet.evaluation.predictions import predict
 from mscanet.files import write_atomically
 from mscanet.network.model import MSCANet
 from mscanet.training.cluster import alone
-from mscanet.training.run import CHECKPOINT, MODEL, Run
+from mscanet.training.run import CHECKPOINT, MODEL, Record, Run
 from mscanet.training.speed import fastest_precision
 
 
@@ -99,22 +100,24 @@ class Reproduction:
     """The runs behind `rows`, each in its own folder. Whatever is finished there is not redone."""
 
     def __init__(self, rows: Sequence[Row], data: Path, folder: Path, *, smoke: bool) -> None:
-        self._rows, self._data, self._smoke = rows, data, smoke
+        self._rows, self._smoke = rows, smoke
+        parts = sorted({part for row in rows for part in row.trained + row.tested})
+        self._parts = {part: _part_folder(data, part) for part in parts}
         self._folder = folder / "smoke" if smoke else folder
         self._allowance = Allowance(TrainConfig().cache_mb)
 
     def cost(self) -> Cost:
-        """Of the runs that have no model yet, each counted in full."""
+        """Of the runs that are not finished, from their checkpoints on."""
         left = {row.run: row for row in self._rows if not self._errors(row).by_part}
         configs = [self._config(row) for row in left.values()]
         sizes = [_size(config) for config in configs]
-        flop = sum(config.steps * size[0] for config, size in zip(configs, sizes, strict=True))
+        steps = [c.steps - self._steps_done(run) for run, c in zip(left, configs, strict=True)]
+        flop = sum(count * size[0] for count, size in zip(steps, sizes, strict=True))
         parameters = [size[1] for size in sizes]
         # Each run leaves its weights and its ONNX file. A checkpoint, four times that, is briefly
         # there twice.
         disk = 4 * (2 * sum(parameters) + 8 * max(parameters, default=0))
-        steps = sum(config.steps for config in configs)
-        return Cost(len(left), steps, flop / 1e15, flop / _flop_per_s() / 3600, disk / 1e9)
+        return Cost(len(left), sum(steps), flop / 1e15, flop / _flop_per_s() / 3600, disk / 1e9)
 
     def results(self) -> list[tuple[float, float]]:
         """Our MAE and RMSE for each row, after training and testing whatever is missing."""
@@ -142,12 +145,18 @@ class Reproduction:
     def _config(self, row: Row) -> TrainConfig:
         return changed(load_config(row.config), _SMOKE if self._smoke else {})
 
+    def _steps_done(self, run: str) -> int:
+        history = self._folder / run / "history.json"
+        if not (history.exists() and history.with_name(CHECKPOINT).exists()):
+            return 0
+        return Record.model_validate_json(history.read_bytes()).entries[-1].step
+
     def _errors(self, row: Row) -> _Errors:
         path = self._folder / row.run / "errors.json"
         return _Errors.model_validate_json(path.read_bytes()) if path.exists() else _Errors()
 
     def _source(self, part: str) -> Source:
-        labels = read_labels(self._data / f"part_{part}" / "train_data")
+        labels = read_labels(self._parts[part] / "train_data")
         training, validation = split(labels, _VALIDATION_SHARE)
         name = f"ShanghaiTech {part}"
         # Merged, every picture is as likely as any other.
@@ -156,8 +165,16 @@ class Reproduction:
         return Source(name, len(labels), Pictures(training, self._allowance), Pictures(validation))
 
     def _test_set(self, part: str) -> Sequence[Sample]:
-        labels = read_labels(self._data / f"part_{part}" / "test_data")
+        labels = read_labels(self._parts[part] / "test_data")
         return _corners(labels) if self._smoke else Pictures(labels)
+
+
+def _part_folder(data: Path, part: str) -> Path:
+    """The authors' archive has `part_A_final`, and the common copies `part_A`."""
+    names = (f"part_{part}", f"part_{part}_final")
+    if not (folder := next(filter(Path.is_dir, map(data.joinpath, names)), None)):
+        raise InputError(f"{data} is not ShanghaiTech's folder: it holds no {' or '.join(names)}")
+    return folder
 
 
 def _corners(labels: Sequence[Label]) -> list[Sample]:

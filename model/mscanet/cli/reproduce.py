@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option, confirm
 
-from crowdwatch.errors import InputError
 from mscanet.terminal import print_table
 
 
@@ -17,9 +16,6 @@ def reproduce(
     yes: Annotated[bool, Option("--yes", help="Start without asking.")] = False,
 ) -> None:
     """Run the paper's Tables 1-9 and print our figures beside its own. Run it again to resume."""
-    if not any(data.glob("part_[AB]")):
-        raise InputError(f"{data} is not ShanghaiTech's folder: it holds no part_A or part_B")
-
     from mscanet.reproduce import ROWS, Reproduction
     from mscanet.training.speed import tune_process
 
