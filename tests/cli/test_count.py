@@ -56,6 +56,16 @@ def test_annotating_in_place_overwrites_no_input(folder):
     assert 'name="später/no suffix"' in (folder / "labels.xml").read_text()
 
 
+def test_labels_name_each_picture_once(folder):
+    (folder / "später" / "gate.jpg").write_bytes((folder / "gate.jpg").read_bytes())
+    namesakes, labels = sorted(folder.rglob("gate.jpg")), folder / "new" / "labels.xml"
+    result = count(*namesakes, "--cvat", labels)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "several pictures would be called gate.jpg" in result.stderr
+    assert count(namesakes[0], "--cvat", labels).returncode == 0
+    assert labels.read_text().count('name="gate.jpg"') == 1
+
+
 def test_an_empty_folder_is_one_line(tmp_path):
     result = count(tmp_path)
     assert result.returncode == 1

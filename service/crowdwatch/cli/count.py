@@ -26,10 +26,12 @@ def count(
     """Count the people in images. Exits with 1 if any could not be read."""
     from crowdwatch.vision.detector import Detector, usable_cores
     from crowdwatch.vision.folder_count import annotation_paths, count_pictures, find_pictures
-    from crowdwatch.vision.labels import write_cvat
+    from crowdwatch.vision.labels import check_names, write_cvat
 
     settings = load_settings(model=model)
     pictures, others = find_pictures(paths, skip=annotate)
+    if cvat:
+        check_names(picture.name for picture in pictures)
     cores = settings.threads or usable_cores()
     threads = min(cores, len(pictures))
     detector = Detector(settings.model, device=settings.device, threads=cores // threads)

@@ -1,13 +1,24 @@
 """Writes counted points for a labelling tool, where people can correct them."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
+from crowdwatch.errors import InputError
 from crowdwatch.vision.detector import CountReply
 
 LABEL = "head"
 """The label that the CVAT task must have."""
+
+
+def check_names(names: Iterable[Path]) -> None:
+    """CVAT finds a frame by its name, and would put the points of namesakes on one frame."""
+    if repeated := [name for name, uses in Counter(names).items() if uses > 1]:
+        raise InputError(
+            f"several pictures would be called {repeated[0]} in the labels: "
+            "count the one folder that holds them all"
+        )
 
 
 def write_cvat(path: Path, pictures: Iterable[tuple[str, CountReply]]) -> None:
@@ -27,4 +38,5 @@ def write_cvat(path: Path, pictures: Iterable[tuple[str, CountReply]]) -> None:
             shape = {"label": LABEL, "source": "auto", "occluded": "0", "z_order": "0"}
             SubElement(image, "points", shape, points=f"{x:.2f},{y:.2f}")
     indent(root)
+    path.parent.mkdir(parents=True, exist_ok=True)
     ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
