@@ -1,6 +1,7 @@
 """Multi-scale feature fusion (Eq. 1)."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -23,6 +24,11 @@ class Fusion(nn.Module):
         super().__init__()
         if FUSED_STRIDE not in strides:
             raise ValueError(f"the chosen stages have strides {list(strides)}; one must be 8")
+        if any(b <= a or b > max(2 * a, FUSED_STRIDE) for a, b in pairwise(strides)):
+            raise ValueError(
+                f"the chosen stages have strides {list(strides)}; they must rise, "
+                "and double from 8 on"
+            )
         self.strides = tuple(strides)
         self.laterals = nn.ModuleList()
         for inputs, stride in zip(channels, strides, strict=True):
