@@ -220,6 +220,8 @@ def test_an_archive_is_to_be_unpacked(tmp_path):
         ({"image": "upload/3/0a1b2c3d-gate_1.jpg"}, "gate (1).jpg"),
         ({"image": "/storage-data/uploaded/?filepath=upload/3/0a1b2c3d-a.jpg"}, "a.jpg"),
         ({"image": "/data/upload/3/0a1b2c3d-a.jpg"}, "0a1b2c3d-a.jpg"),
+        ({"image": "/data/upload/3/0a1b2c3d-S\u00fcd_1.jpg"}, "Su\u0308d 1.jpg"),
+        ({"image": "/data/upload/3/0a1b2c3d-Sud_1.jpg"}, "S\u00fcd 1.jpg"),
         ({"image": "s3://site/upload/20260301-gate.jpg"}, "20260301-gate.jpg"),
         ({"image": "https://example.org/a%20b.jpg?signature=1"}, "a b.jpg"),
         ({"camera": "north", "img": "/data/local-files/?d=site%5Cday%5Ca.jpg"}, "a.jpg"),
@@ -245,6 +247,12 @@ def test_a_cvat_project_repeats_frame_names_in_its_subsets(tmp_path):
         "images/day/frame_000000.PNG": [[5, 9]],
         "images/night/frame_000000.PNG": [[6, 9]],
     }
+
+
+def test_a_typed_space_finds_a_no_break_one(tmp_path):
+    save_picture(tmp_path / "8.00\u202fAM.png", RGB)
+    write(tmp_path / "heads.csv", "image,x,y\n8.00 AM.png,5,6")
+    assert read(tmp_path) == {"8.00\u202fAM.png": [[5, 6]]}
 
 
 def test_cameras_may_use_the_same_file_names(tmp_path):

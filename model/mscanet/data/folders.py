@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from unicodedata import normalize
 
 from crowdwatch.config.text import read_text
 from crowdwatch.errors import InputError
@@ -137,8 +138,12 @@ def _only_label_file(folder: Path) -> Path:
 
 def _from_one_file(path: Path, pictures: list[Path]) -> _Found:
     finder = PictureFinder(pictures)
-    # Label Studio renames uploads as Django does.
-    uploads = {re.sub(r"[^-\w.]", "", p.name.replace(" ", "_")): p for p in pictures}
+    # Label Studio renames uploads as Django does, which drops a Mac's separate accents.
+    uploads = {
+        re.sub(r"[^-\w.]", "", normalize(form, p.name).replace(" ", "_")): p
+        for form in ("NFD", "NFC")
+        for p in pictures
+    }
     found: _Found = {}
     problems = []
     for entry in _READERS[path.suffix.lower()](path):

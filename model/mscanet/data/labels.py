@@ -82,4 +82,4 @@ class PictureFinder:
 
 def _parts(name: str) -> list[str]:
     """From the file name upwards."""
-    return normalize("NFC", name).casefold().replace("\\", "/").split("/")[::-1]
+    return normalize("NFKC", name).casefold().replace("\\", "/").split("/")[::-1]
