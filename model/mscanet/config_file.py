@@ -27,7 +27,8 @@ def changed(config: TrainConfig, changes: dict[str, Any]) -> TrainConfig:
 def _values(name: str, folder: Path, seen: tuple[Path, ...]) -> dict[str, Any]:
     path = (_SHIPPED / f"{name}.yaml" if name in shipped_configs() else folder / name).resolve()
     if not path.is_file():
-        raise InputError(f"{name} is neither a file nor one of {', '.join(shipped_configs())}")
+        where, shipped = f"{seen[-1]}, extends: " if seen else "", ", ".join(shipped_configs())
+        raise InputError(f"{where}{name} is neither a file nor one of {shipped}")
     if path in seen:
         raise InputError(f"{path} extends itself")
     values = load_document(path, TrainConfig).model_dump(exclude_unset=True)
