@@ -32,6 +32,7 @@ class AgsaConfig(_Section):
     path_width: int | None = Field(
         32, ge=4, description="Narrow paths that share one attention block; null for the paper's."
     )
+    rectified: bool = Field(True, description="A ReLU ends each path's convolution.")
 
 
 Block = Literal["conv", "attention", "agsa"]
@@ -62,10 +63,17 @@ class CropConfig(_Section):
     scale: tuple[PositiveFloat, PositiveFloat] = (0.75, 1.6)
     wide_scale: tuple[PositiveFloat, PositiveFloat] = (0.45, 3.0)
     wide_scale_share: float = Field(0.25, ge=0, le=1)
-    native_share: float = Field(0, ge=0, le=1, description="Crops neither scaled nor degraded.")
+    native_share: float = Field(0, ge=0, le=1, description="Crops that keep all their detail.")
     on_head_share: float = Field(0.4, ge=0, le=1, description="Crops placed over a head.")
     degrade: bool = Field(True, description="Blur, compression, greyscale, darkness and noise.")
     collage: bool = Field(False, description="Paste parts of a batch's crops into each other.")
+
+    @field_validator("scale", "wide_scale")
+    @classmethod
+    def _rising(cls, limits: tuple[float, float]) -> tuple[float, float]:
+        if limits[0] > limits[1]:
+            raise ValueError("give the smaller scale first")
+        return limits
 
 
 class LossConfig(_Section):

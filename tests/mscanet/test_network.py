@@ -12,7 +12,7 @@ from mscanet.config import AgsaConfig, AttentionConfig
 from mscanet.config_file import changed, load_config, shipped_configs
 from mscanet.data.sample import Sample
 from mscanet.evaluation.scores import count_matches
-from mscanet.export import Served, export
+from mscanet.export import Served, export, export_int8
 from mscanet.network.attention import Agsa, Attention
 from mscanet.network.model import MSCANet, reference_points
 from mscanet.training.cluster import Cluster
@@ -76,6 +76,13 @@ def test_agsa_is_a_soft_switch_over_fields_of_3_to_9(convolution):
     torch.testing.assert_close(module(x), x * sum(path(x) for path in module.paths).sigmoid())
 
 
+@pytest.mark.parametrize("name", ["paper", "paper-no-channel", "paper-separable"])
+def test_the_papers_switch_can_close(name):
+    torch.manual_seed(0)
+    network, x = load_config(name).network, 1 + torch.rand(2, 16, 12, 12)
+    assert (Agsa(16, network.agsa, network.attention)(x) / x).min() < 0.05
+
+
 @pytest.mark.parametrize("name", ["slim", "paper", "paper-separable"])
 def test_every_parameter_gets_a_gradient(name):
     torch.manual_seed(0)
@@ -91,11 +98,11 @@ def test_every_parameter_gets_a_gradient(name):
 def test_the_papers_config_overfits_a_few_crops():
     """Narrower and at a higher rate than the paper's, to take seconds."""
     torch.manual_seed(0)
-    quick = {"optimiser": {"rate": 0.004, "backbone_rate": 1e-4, "decay_share": 0.5}}
+    quick = {"optimiser": {"rate": 0.006, "backbone_rate": 1e-4, "decay_share": 0.5}}
     config = changed(load_config("paper"), NARROW | quick | {"mixed_precision": False})
     crops = [Sample(str(seed), *draw_dots(seed, 32, 32, heads=2)) for seed in range(2)]
     trainer = Trainer(MSCANet(config.network), config, Cluster(torch.device("cpu")))
-    losses = [sum(trainer.step(crops, 80).values()) for _ in range(80)]
+    losses = [sum(trainer.step(crops, 130).values()) for _ in range(130)]
     assert losses[-1] < losses[0] / 5
     with torch.no_grad():
         maps = trainer.network(torch.from_numpy(np.stack([crop.rgb for crop in crops])))
@@ -136,6 +143,27 @@ def test_the_export_command_writes_float_and_int8(mscanet, tmp_path, monkeypatch
     assert len(Detector(integers)(frame)) == pytest.approx(count, rel=0.2, abs=2)
     with pytest.raises(SystemExit, match="threshold: Input should be less than 1"):
         mscanet("export", TRAINABLE_WEIGHTS, floats, "--threshold", 2)
+
+
+def test_the_papers_network_has_an_int8_form(tmp_path, monkeypatch):
+    monkeypatch.setattr("mscanet.export._CALIBRATION_CROPS", 3)
+    torch.manual_seed(0)
+    # A backbone that pools as VGG16 does, without the wide layers that take minutes to round.
+    shallow = {"network": {"width": 8, "backbone": "test_resnet", "stages": [2, 3]}}
+    shallow["network"] |= {"confidence_branch": ["agsa"], "offset_branch": []}
+    network = MSCANet(changed(load_config("paper"), shallow).network).eval()
+    sample = Sample("a", *draw_dots(0))
+    export_int8(network, INFO, tmp_path / "int8.onnx", [sample])
+    session = onnxruntime.InferenceSession(tmp_path / "int8.onnx", None, ["CPUExecutionProvider"])
+    with torch.no_grad():
+        expected = Served(network)(torch.from_numpy(sample.rgb[None]))[0]
+    np.testing.assert_allclose(
+        session.run(None, {"image": sample.rgb[None]})[0], expected, rtol=0.1
+    )
+
+
+def test_weights_that_do_not_state_a_rectifier_have_one():
+    assert AgsaConfig.model_validate_json('{"convolution":"dilated","path_width":null}').rectified
 
 
 def test_weights_come_back_as_saved(tmp_path):

@@ -5,7 +5,7 @@ network:
   stages: [3, 4]
   width: 256
   attention: {rate: 4, kernel: 7}  # not stated: the defaults of the GAM block that it resembles
-  agsa: {convolution: dilated, path_width: null}
+  agsa: {convolution: dilated, path_width: null, rectified: false}
   context: []
   confidence_branch: [agsa, agsa, agsa]
   offset_branch: [agsa, agsa, agsa]

@@ -19,6 +19,7 @@ from mscanet.terminal import progress_bar
 
 _MARGIN_PX = 4
 _STRAY_SHARE = 0.2  # published labels include some points outside their picture
+_SWAPPED_SHARE = 0.02
 # By EXIF orientation: whether x and y are mirrored, once they have changed places.
 _MIRRORED = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 
@@ -102,7 +103,8 @@ def _fitted(label: Label, width: int, height: int) -> Points:
     """The label's points in the upright picture, which they must fit."""
     xy, size = label.xy_px, np.array([width, height], np.float32)
     outside = _count_outside(xy, size)
-    swapped = 2 * _count_outside(xy[:, ::-1], size) < outside
+    # A few strays among many points say nothing about the axes.
+    swapped = outside > max(2 * _count_outside(xy[:, ::-1], size), _SWAPPED_SHARE * len(xy))
     other_size = label.size not in (None, (width, height))
     if (other_size and label.size == (height, width)) or (swapped and not label.size):
         # Some tools ignore EXIF, and label the picture as it is stored.

@@ -5,12 +5,14 @@ from torch import Tensor, nn
 from mscanet.config import AgsaConfig, AttentionConfig
 
 
-def conv_block(inputs: int, outputs: int, kernel: int = 3, dilation: int = 1) -> nn.Sequential:
+def conv_block(
+    inputs: int, outputs: int, kernel: int = 3, dilation: int = 1, *, rectified: bool = True
+) -> nn.Sequential:
     """Convolution, BatchNorm and ReLU that keep the map's size."""
     return nn.Sequential(
         nn.Conv2d(inputs, outputs, kernel, 1, dilation * (kernel // 2), dilation, bias=False),
         nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
+        nn.ReLU(inplace=True) if rectified else nn.Identity(),
     )
 
 
@@ -54,10 +56,11 @@ class Agsa(nn.Module):
         self.paths = nn.ModuleList()
         for rate in (1, 2, 3, 4):
             if config.convolution == "dilated":
-                path = conv_block(width, inner, dilation=rate)
+                path = conv_block(width, inner, dilation=rate, rectified=config.rectified)
             else:
                 depthwise = nn.Conv2d(width, width, 2 * rate + 1, 1, rate, groups=width, bias=False)
-                path = nn.Sequential(depthwise, conv_block(width, inner, 1))
+                pointwise = conv_block(width, inner, 1, rectified=config.rectified)
+                path = nn.Sequential(depthwise, pointwise)
             if config.path_width is None:
                 path.append(Attention(inner, attention))
             self.paths.append(path)

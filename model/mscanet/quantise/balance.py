@@ -35,6 +35,7 @@ def balance_channels(graph: onnx.GraphProto, patches: dict[str, Patches]) -> Non
         if not writers or not readers or any(n.op_type != "Conv" for n in writers + readers):
             continue
         sizes = np.max([np.abs(patches[n.name]).max(axis=(0, 2, 3)) for n in readers], axis=0)
+        sizes = sizes.clip(1e-6)  # every channel of a narrow layer may be dead
         gains = (sizes.max() / np.maximum(sizes, sizes.max() / 30)) ** np.float32(_STRENGTH)
         for name in (name for node in writers for name in node.input[1:]):
             multiply(name, gains)

@@ -35,7 +35,9 @@ def calibrate(
     model: onnx.ModelProto, body: Sequence[onnx.NodeProto], pictures: Sequence[Rgb]
 ) -> tuple[dict[str, tuple[float, float]], dict[str, Patches]]:
     """The range to keep of each node's output, by tensor; and each convolution's input, by node."""
-    names = [body[0].input[0], *(node.output[0] for node in body)]
+    convolutions = [node for node in body if node.op_type == "Conv"]
+    outputs = [node.output[0] for node in body]
+    names = list(dict.fromkeys(outputs + [node.input[0] for node in convolutions]))
     probe = onnx.ModelProto()
     probe.CopyFrom(model)
     probe.graph.output.extend(helper.make_empty_tensor_value_info(name) for name in names)
@@ -47,9 +49,8 @@ def calibrate(
             yield dict(zip(names, session.run(names, feed), strict=True))
 
     rng = np.random.default_rng(0)
-    convolutions = [node for node in body if node.op_type == "Conv"]
     patches: dict[str, list[Patches]] = {node.name: [] for node in convolutions}
-    extremes = dict.fromkeys(names[1:], (0.0, 1e-3))
+    extremes = dict.fromkeys(outputs, (0.0, 1e-3))
     for run in runs():
         for name, (low, high) in extremes.items():
             extremes[name] = (min(low, float(run[name].min())), max(high, float(run[name].max())))

@@ -158,7 +158,8 @@ def _new_network(config: TrainConfig) -> MSCANet:
     except OSError:
         raise UnavailableError(
             f"the ImageNet weights of {config.network.backbone} could not be downloaded from "
-            "Hugging Face: check the connection, or set `pretrained: false` or `start_from`"
+            "Hugging Face: check the connection. A config can do without them, through "
+            "`start_from` or `pretrained: false`"
         ) from None
     except (RuntimeError, ValueError, IndexError, AssertionError) as error:
         raise InputError(

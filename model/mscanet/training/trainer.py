@@ -126,6 +126,8 @@ def _check(network: MSCANet, config: TrainConfig, cluster: Cluster) -> None:
         raise InputError("network.count_head goes with the dense loss, and only with that")
     if config.batch_size % cluster.size:
         raise InputError(f"batch_size {config.batch_size} does not split in {cluster.size}")
+    if config.batch_size == cluster.size and config.crops.size_px == SIZE_MULTIPLE:
+        raise InputError(f"one crop of {SIZE_MULTIPLE} px is too little for a batch")
     for prefix in config.frozen:
         if not any(name.startswith(prefix) for name, _ in network.named_parameters()):
             raise InputError(f"frozen: no parameter's name starts with {prefix}")
@@ -140,3 +142,5 @@ def _freeze(network: MSCANet, config: TrainConfig) -> None:
     for name, parameter in network.named_parameters():
         parameter.requires_grad_(parameter.grad is not None and not name.startswith(config.frozen))
         parameter.grad = None
+    if not any(parameter.requires_grad for parameter in network.parameters()):
+        raise InputError("frozen: nothing is left to train")
