@@ -10,7 +10,7 @@ mkdir -p "$out"
 python -m pytest tests/vision/test_engine_cuda.py tests/vision/test_source_decoder.py
 python -m crowdwatch benchmark --size 1920x1080
 
-printf 'extends: slim\nstart_from: shipped\nbatch_size: 32\nfrozen_norm_share: 1\n' > "$out/slim.yaml"
+printf 'extends: slim-cctv\nbatch_size: 32\n' > "$out/slim.yaml"
 timeout "$seconds" python -m mscanet train "$out/slim.yaml" --data "$pack" --out "$out/slim" &
 timeout "$seconds" python -m mscanet train paper --data "$pack" --out "$out/paper"
 wait

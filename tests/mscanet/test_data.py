@@ -8,9 +8,10 @@ from scipy.io import savemat
 from crowdwatch.errors import InputError
 from crowdwatch.vision.detector import CountReply
 from crowdwatch.vision.labels import write_cvat
+from mscanet.config import SourceConfig
 from mscanet.data.folders import read_labels
 from mscanet.data.pictures import Allowance, Pictures
-from mscanet.data.sources import split
+from mscanet.data.sources import load_sources, split
 from tests.support.labelled import draw_dots, save_picture, write_dots, write_shanghaitech
 
 RGB = draw_dots(0)[0]  # 96 wide, 64 high
@@ -182,6 +183,13 @@ def test_a_missing_or_damaged_file_is_refused_by_name(layout, file, damage, caus
         read(path)
 
 
+def test_one_stray_point_does_not_mean_swapped_axes(tmp_path):
+    sheet(
+        tmp_path, "image,x,y\nb.jpg\na.jpg,10,70\n" + "".join(f"a.jpg,{x},9\n" for x in range(60))
+    )
+    assert len(read(tmp_path)["a.jpg"]) == 61
+
+
 def test_training_and_test_pictures_are_never_mixed(tmp_path):
     for part in ("train_data", "test_data"):
         shanghaitech(tmp_path / part)
@@ -300,6 +308,13 @@ def test_small_frames_are_enlarged_with_their_labels(tmp_path):
     sheet(tmp_path)
     sample = Pictures(read_labels(tmp_path), min_pixels=4 * 96 * 64)[0]
     assert (sample.rgb.shape, (sample.xy_px / 2).tolist()) == ((128, 192, 3), HEADS)
+
+
+def test_a_run_trains_at_the_size_that_is_served(tmp_path):
+    write_dots(tmp_path / "dots", 10)
+    [source] = load_sources([SourceConfig(name="dots", path="dots")], tmp_path, 0, 4 * 96 * 64)
+    assert {sample.rgb.shape for sample in source.training} == {(128, 192, 3)}
+    assert {sample.rgb.shape for sample in source.validation} == {(64, 96, 3)}
 
 
 def test_the_split_depends_on_names_alone(tmp_path):

@@ -28,7 +28,7 @@ def train(
 
     tune_process()
     folder = out or Path("runs", Path(config).stem)
-    sources = load_sources(settings.sources, data, settings.cache_mb)
+    sources = load_sources(settings.sources, data, settings.cache_mb, settings.serving.min_pixels)
     with join_cluster() as cluster:
         Run(settings, sources, folder, cluster).finish()
     if cluster.rank == 0:

@@ -1,4 +1,4 @@
-# The shipped model: one slim network for all cameras. The network is the default one.
+# The shipped model's first stage: one slim network, the default one, for all cameras.
 sources:
   - {name: ShanghaiTech A, path: shanghaitech/part_A/train_data, share: 0.42}
   - {name: ShanghaiTech B, path: shanghaitech/part_B/train_data, share: 0.46}

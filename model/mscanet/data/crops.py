@@ -7,7 +7,7 @@ import numpy as np
 
 from mscanet.config import CropConfig
 from mscanet.data.collage import collage
-from mscanet.data.degrade import degrade
+from mscanet.data.degrade import degrade, relight
 from mscanet.data.sample import PADDING_GREY, Sample
 
 _PADDING = (PADDING_GREY,) * 3
@@ -34,14 +34,14 @@ def crop(sample: Sample, config: CropConfig, rng: np.random.Generator) -> Sample
     image_size = np.array(sample.rgb.shape[1::-1])
     # Labellers stop where a picture's own pixels give out. A network that sees only resampled
     # crops cannot tell where that is, and overcounts sharp pictures by a seventh.
-    native = len(sample.xy_px) > 0 and rng.random() < config.native_share
+    native = rng.random() < config.native_share
     degraded = config.degrade and not native
     low, high = config.wide_scale if rng.random() < config.wide_scale_share else config.scale
     if degraded:
         # Shrunk further, a dense crowd's heads could only be guessed.
         low = min(max(low, min(30 * np.sqrt(len(sample.xy_px) / image_size.prod()), 0.85)), high)
     scale = 1.0 if native else float(np.exp(rng.uniform(np.log(low), np.log(high))))
-    stretch = rng.lognormal(0, 0.06, 2) if degraded else np.ones(2)
+    stretch = rng.lognormal(0, 0.09, 2) if degraded else np.ones(2)
     window = np.minimum(np.round(side / scale / stretch), image_size).astype(int)
     size = np.minimum(np.round(window * scale * stretch), side).astype(int)
     size[window < image_size] = side
@@ -62,10 +62,13 @@ def crop(sample: Sample, config: CropConfig, rng: np.random.Generator) -> Sample
         xy[:, 0] = size[0] - xy[:, 0]
     if degraded:
         if not len(sample.xy_px):
-            # Empty scenery is scarce, and stays empty however it is turned or coloured.
+            # Empty scenery is scarce, and stays empty however it is turned or coloured. Most is
+            # left upright: stones pass for heads only when they are lit from above.
             rgb = np.ascontiguousarray(rgb[:, :, rng.permutation(3)] if rng.random() < 0.4 else rgb)
-            rgb = np.ascontiguousarray(np.rot90(rgb, rng.choice([0, 0, 1, 2, 3])))
+            rgb = np.ascontiguousarray(np.rot90(rgb, rng.integers(1, 4) * (rng.random() < 0.2)))
         rgb = degrade(rgb, rng, enlarged=scale)
+    elif config.degrade and rng.random() < 0.7:
+        rgb = relight(rgb, rng)
     below, right = side - rgb.shape[0], side - rgb.shape[1]
     padded = cv2.copyMakeBorder(rgb, 0, below, 0, right, cv2.BORDER_CONSTANT, value=_PADDING)
     return Sample(sample.name, np.asarray(padded, np.uint8), xy.astype(np.float32))

@@ -11,7 +11,7 @@ _SIDE = 384
 def draw_patterns(count: int, seed: int) -> list[Sample]:
     """`count` different pictures."""
     rng = np.random.default_rng(seed)
-    kinds = (_blank, _noise, _noise, _lattice, _lattice, _lattice, _leaves, _leaves, _lettering)
+    kinds = (_blank, _noise, _noise, _lattice, _lattice, _lettering, _leaves, _pebbles, _pebbles)
     nobody = np.zeros((0, 2), np.float32)
     return [Sample(f"pattern-{i}", kinds[i % len(kinds)](rng), nobody) for i in range(count)]
 
@@ -60,6 +60,28 @@ def _leaves(rng: np.random.Generator) -> Rgb:
     return _mottle(picture, rng)
 
 
+def _pebbles(rng: np.random.Generator) -> Rgb:
+    """Stones, fruit, cobbles: lit, rounded things that hide each other and shrink with distance."""
+    picture = np.full((2 * _SIDE, 2 * _SIDE, 3), rng.uniform(0, 90), np.uint8)
+    shades = np.array([_colour(rng) for _ in range(rng.integers(1, 6))]).clip(50)
+    radius, recession = np.exp(rng.uniform(np.log(7), np.log(45))), rng.uniform(0, 0.7)
+    light, flatness = rng.normal((0, -0.4), 0.25), rng.uniform(0.55, 1.1)
+    count = min(int((2 * _SIDE / radius) ** 2 * rng.uniform(0.3, 0.9)), 4000)
+    for depth in np.sort(rng.random(count) ** (1 + recession)):
+        centre = np.array([rng.random(), depth]) * 2 * _SIDE
+        axes = radius * (1 - recession * (1 - depth)) * rng.lognormal(0, 0.22, 2) * (1, flatness)
+        colour, angle = rng.choice(shades) * rng.lognormal(0, 0.25), rng.normal(0, 30)
+        for size, brightness in ((1.1, 0.25), (0.95, 0.6), (0.78, 0.85), (0.55, 1), (0.3, 1.12)):
+            spot = (
+                (centre + (1 - size) * light * axes).tolist(),
+                (2 * size * axes).tolist(),
+                angle,
+            )
+            cv2.ellipse(picture, spot, (colour * brightness).tolist(), -1)
+    small = cv2.resize(cv2.blur(picture, (3, 3)), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
+    return _mottle(np.asarray(small, np.uint8), rng, 0.2)
+
+
 def _lettering(rng: np.random.Generator) -> Rgb:
     """Signs and the captions that cameras draw over their picture."""
     picture = _mottle(_blank(rng), rng)
@@ -71,6 +93,6 @@ def _lettering(rng: np.random.Generator) -> Rgb:
     return picture
 
 
-def _mottle(picture: Rgb, rng: np.random.Generator) -> Rgb:
-    strength = rng.uniform(0, 0.5)
+def _mottle(picture: Rgb, rng: np.random.Generator, most: float = 0.5) -> Rgb:
+    strength = rng.uniform(0, most)
     return np.asarray(cv2.addWeighted(picture, 1 - strength, _noise(rng), strength, 0), np.uint8)

@@ -34,8 +34,13 @@ def split(pictures: Sequence[Label], share: float) -> tuple[list[Label], list[La
     return ordered[held:], ordered[:held]
 
 
-def load_sources(configs: Sequence[SourceConfig], root: Path, cache_mb: int) -> list[Source]:
-    """Reads and checks everything, so that no bad file ends a run after it has started."""
+def load_sources(
+    configs: Sequence[SourceConfig], root: Path, cache_mb: int, min_pixels: int = 0
+) -> list[Source]:
+    """Reads and checks everything, so that no bad file ends a run after it has started.
+
+    Training pictures under `min_pixels` are enlarged, as the service will enlarge them.
+    """
     if not configs:
         raise InputError("the config has no sources")
     if len({config.name for config in configs}) < len(configs):
@@ -51,6 +56,6 @@ def load_sources(configs: Sequence[SourceConfig], root: Path, cache_mb: int) -> 
             training, validation = split(labels, config.validation_share)
             if not training:
                 raise InputError(f"{config.name}: validation_share leaves nothing to train on")
-            parts = [Pictures(training, allowance), Pictures(validation)]
+            parts = [Pictures(training, allowance, min_pixels), Pictures(validation)]
         sources.append(Source(config.name, config.share, *parts))
     return sources
