@@ -1,5 +1,6 @@
 """Adapts trained weights to a site's own cameras, within a budget of time."""
 
+import copy
 import tempfile
 import time
 from collections.abc import Sequence
@@ -36,9 +37,14 @@ _HELD_OUT_SHARE = 0.15
 _DRAWN = 180
 _EXTRA_SHARE = 0.08
 _AXES_CHECKED = 100
+# Trained for longer, a model learns its frames by heart and undercounts all others.
+_STEPS_PER_FRAME, _FEWEST_STEPS = 12, 300
+_TUNED_SHARE = 0.8  # of the result; the starting weights in the rest hold back what it forgets
 
 _RECIPE = TrainConfig(
-    crops=CropConfig(scale=(0.8, 1.25), wide_scale=(0.5, 1.8), wide_scale_share=0.15),
+    crops=CropConfig(
+        scale=(0.8, 1.25), wide_scale=(0.5, 1.8), wide_scale_share=0.15, native_share=0.3
+    ),
     optimiser=OptimiserConfig(
         kind="muon", rate=4e-4, backbone_rate=2e-4, warmup_steps=20, decay_share=0.9
     ),
@@ -97,7 +103,10 @@ def adapt(data: Path, start: Path, out: Path, deadline: float, empty: Path | Non
     out.parent.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=out.parent).close()
 
-    trainer = _train(network, sources, deadline - closing_s)
+    trainer = _train(copy.deepcopy(network), sources, deadline - closing_s)
+    with torch.no_grad():
+        for ours, tuned in zip(network.parameters(), trainer.average.parameters(), strict=True):
+            ours.lerp_(tuned.cpu(), _TUNED_SHARE)
     facts = {
         "name": out.stem,
         "steps": info.steps + trainer.done,
@@ -105,8 +114,8 @@ def adapt(data: Path, start: Path, out: Path, deadline: float, empty: Path | Non
         "scores": {},  # those of the starting weights no longer hold
     }
     info = info.model_copy(update=facts)
-    save_weights(trainer.average, info, out.with_suffix(".safetensors"))
-    after = _check(_served(trainer.average, info, out), held_out)
+    save_weights(network, info, out.with_suffix(".safetensors"))
+    after = _check(_served(network, info, out), held_out)
     return Tuned(len(frames), trainer.done, before, after)
 
 
@@ -114,21 +123,20 @@ def _train(network: MSCANet, sources: Sequence[Source], deadline: float) -> Trai
     loss = LossConfig(kind="dense" if network.config.count_head else "matching")
     stem = tuple(name for name in _STEM if f"{name}.weight" in network.state_dict())
     trainer = Trainer(network, _RECIPE.model_copy(update={"loss": loss, "frozen": stem}), alone())
-    started = last = time.monotonic()
-    steps = _RECIPE.steps
+    started = time.monotonic()
+    steps = most = max(_STEPS_PER_FRAME * len(sources[0].training), _FEWEST_STEPS)
     with (
-        progress_bar("Fine-tuning, seconds", max(round(deadline - started), 1)) as advance,
+        progress_bar("Fine-tuning, %", 100) as advance,
         closing(trainer.batches(sources)) as batches,
     ):
         while trainer.done < steps:
             if trainer.done:
-                # The schedule follows the clock, so that the rate reaches zero as time runs out.
-                pace_s = (last - started) / trainer.done
-                steps = trainer.done + max(int((deadline - last) / pace_s), 1)
+                # Short of time, the schedule follows the clock, so that the rate reaches zero.
+                now = time.monotonic()
+                pace_s = (now - started) / trainer.done
+                steps = min(trainer.done + max(int((deadline - now) / pace_s), 1), most)
             trainer.step(next(batches), steps)
-            now = time.monotonic()
-            advance(now - last)
-            last = now
+            advance(100 / steps)
     return trainer
 
 

@@ -37,6 +37,13 @@ def test_it_holds_frames_out_and_writes_a_model_to_serve(mscanet, tmp_path, monk
         mscanet(*command)
 
 
+def test_it_stops_before_it_learns_the_frames_by_heart(mscanet, tmp_path, monkeypatch):
+    monkeypatch.setattr("mscanet.finetune._STEPS_PER_FRAME", 1)
+    monkeypatch.setattr("mscanet.finetune._FEWEST_STEPS", 2)
+    site = write_dots(tmp_path / "gate", 4)
+    assert "3 steps on 3 frames" in mscanet("finetune", site, "--out", tmp_path / "site.onnx")
+
+
 @pytest.mark.parametrize(
     ("pictures", "keep", "cause"), [(3, "", "label at least 4"), (5, ",,", "labels nobody")]
 )

@@ -15,7 +15,7 @@ def finetune(
     folder: Annotated[Path, Argument(help="Labelled frames from the site's cameras.")],
     out: Annotated[Path, Option(help="The model file to write.")] = Path("finetuned.onnx"),
     minutes: Annotated[
-        float, Option(min=0, max=1e5, help="How long the whole command takes.")
+        float, Option(min=0, max=1e5, help="The longest that the whole command takes.")
     ] = 10,
     empty: Annotated[Path | None, Option(help="A folder of pictures with nobody in them.")] = None,
     start: Annotated[
