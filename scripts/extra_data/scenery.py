@@ -1,8 +1,8 @@
 """Writes pictures with nobody in them: `scenery.py SHARE OUT`.
 
-`photographs` is taken whole, so that a part of it can be held out as a fair check. The others are
-the textures and heaps of objects that fool the shipped model: it finds a few people in each of
-`lookalikes`, and a crowd in each of `crowdlike`.
+`lookalikes` and `crowdlike` hold textures and heaps of objects in which the shipped model finds a
+few people, or a crowd. `photographs` holds all photographs but those in which it finds hundreds,
+which are rare and join `crowdlike` in many views.
 """
 
 import itertools
@@ -20,7 +20,8 @@ from mscanet.data.patterns import draw_patterns
 from mscanet.data.sample import Rgb
 
 SIDE = 512
-HEAP_SHARE, CROWD, VIEWS = 0.35, 8, 12
+HEAP_SHARE, VIEWS = 0.35, 12
+CROWD, THRONG = 8, 200
 
 
 def tiled(texture: Rgb, rng: np.random.Generator) -> Rgb:
@@ -54,10 +55,6 @@ def heap(ground: Rgb, things: Sequence[Image.Image], rng: np.random.Generator) -
 def main(share: Path, out: Path) -> None:
     for folder in ("photographs", "lookalikes", "crowdlike"):
         (out / folder).mkdir(parents=True, exist_ok=True)
-    for path in artwork.photographs(share):
-        name = "-".join(path.relative_to(share.resolve()).with_suffix(".jpg").parts)
-        Image.fromarray(artwork.read(path, 600_000)).save(out / "photographs" / name, quality=92)
-
     rng, detector, numbers = np.random.default_rng(0), crowdwatch.Detector(), itertools.count()
 
     def keep_if_fooled(rgb: Rgb) -> int:
@@ -66,6 +63,15 @@ def main(share: Path, out: Path) -> None:
             folder = out / ("crowdlike" if phantoms >= CROWD else "lookalikes")
             Image.fromarray(rgb).save(folder / f"{next(numbers):04}.jpg", quality=92)
         return phantoms
+
+    for path in artwork.photographs(share):
+        rgb = artwork.read(path, 600_000)
+        if len(detector(rgb)) >= THRONG:
+            for view in (rgb, *(tiled(rgb, rng) for _ in range(VIEWS))):
+                keep_if_fooled(view)
+        else:
+            name = "-".join(path.relative_to(share.resolve()).with_suffix(".jpg").parts)
+            Image.fromarray(rgb).save(out / "photographs" / name, quality=92)
 
     things = [Image.open(path).convert("RGBA") for path in artwork.objects(share)]
     for thing in things:

@@ -3,12 +3,13 @@ import pytest
 
 from mscanet.config import CropConfig
 from mscanet.data.crops import crop
-from mscanet.data.degrade import relight
+from mscanet.data.degrade import degrade, relight
 from mscanet.data.sample import Sample
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_a_label_stays_on_its_head(seed):
+def test_a_label_stays_on_its_head(seed, monkeypatch):
+    monkeypatch.setattr("mscanet.data.degrade._caption", lambda rgb, rng: rgb)
     rng = np.random.default_rng(seed)
     rgb = np.zeros((200, 300, 3), np.uint8)
     x, y = rng.integers(80, 120, 2)
@@ -35,3 +36,12 @@ def test_some_light_is_grey():
     rng, red = np.random.default_rng(0), np.full((8, 8, 3), (200, 40, 40), np.uint8)
     spreads = np.array([np.ptp(relight(red, rng)[0, 0]) for _ in range(300)])
     assert 0.04 < (spreads == 0).mean() < 0.3
+
+
+def test_some_crops_of_any_shape_get_a_caption():
+    rng, plain = np.random.default_rng(0), np.full((90, 150, 3), 100, np.uint8)
+    results = [degrade(plain, rng, enlarged=1) for _ in range(100)]
+    assert {result.shape for result in results} == {plain.shape}
+    edges = np.array([np.abs(np.diff(result.astype(int), axis=1)).max() for result in results])
+    assert 0 < (edges > 60).mean() < 0.25
+    assert (plain == 100).all()

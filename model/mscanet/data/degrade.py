@@ -1,4 +1,4 @@
-"""Makes a clean photograph look like CCTV: soft, dark, grey, noisy or heavily compressed."""
+"""Makes a clean photograph look like CCTV: captioned, soft, dark, grey, noisy or compressed."""
 
 import cv2
 import numpy as np
@@ -12,6 +12,8 @@ def degrade(rgb: Rgb, rng: np.random.Generator, *, enlarged: float) -> Rgb:
     """A random mix of faults. `enlarged` is how much the crop was already scaled up."""
     picture: cv2.typing.MatLike = rgb
     height, width = rgb.shape[:2]
+    if rng.random() < 0.2:
+        picture = _caption(rgb, rng)
     # A small stream is compressed at its own size and enlarged afterwards.
     shrink = rng.uniform(1.2, 2.2) * max(enlarged, 1) if rng.random() < 0.2 else 1
     if shrink > 1:
@@ -51,6 +53,21 @@ def relight(rgb: Rgb, rng: np.random.Generator) -> Rgb:
         light = cv2.resize(shade.repeat(3, axis=2).astype(np.uint8), rgb.shape[1::-1])
         picture = cv2.multiply(picture, light, scale=1 / 240)
     return np.asarray(cv2.LUT(picture, _tone_curve(rng)), np.uint8)
+
+
+def _caption(rgb: Rgb, rng: np.random.Generator) -> Rgb:
+    """A camera's name or clock, perhaps sideways, and perhaps blurred into head-sized spots."""
+    side = max(rgb.shape)
+    ink = np.zeros((side, side), np.uint8)
+    text = "".join(rng.choice(list("0123456789-:  AMEW#"), rng.integers(5, 24)))
+    size = rng.uniform(0.4, 1.3)
+    place = (int(rng.integers(-side // 4, side // 2)), int(rng.integers(side)))
+    cv2.putText(ink, text, place, int(rng.integers(5)), size, 255, int(rng.integers(1, 4)))
+    turned = np.rot90(ink, rng.choice([0, 0, 1, 3]))[: rgb.shape[0], : rgb.shape[1]]
+    blur = max(size * rng.uniform(-3, 6), 0.5)
+    share = cv2.GaussianBlur(np.ascontiguousarray(turned), (0, 0), blur) * np.float32(1 / 255)
+    tone = np.full_like(rgb, rng.choice([0, 200, 255, 255]))
+    return np.asarray(cv2.blendLinear(tone, rgb, share, 1 - share), np.uint8)
 
 
 def _tone_curve(rng: np.random.Generator) -> Rgb:
