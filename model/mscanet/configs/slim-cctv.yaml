@@ -17,7 +17,7 @@ batch_size: 16
 seed: 2
 frozen_norm_share: 1
 optimiser: {average_steps: 1000}
-serving: {threshold: 0.2}
+serving: {threshold: 0.3, min_pixels: 620000}
 cache_mb: 4096
 checkpoint_steps: 500
 validation_steps: 2000
