@@ -40,6 +40,8 @@ _AXES_CHECKED = 100
 # Trained for longer, a model learns its frames by heart and undercounts all others.
 _STEPS_PER_FRAME, _FEWEST_STEPS = 12, 300
 _TUNED_SHARE = 0.8  # of the result; the starting weights in the rest hold back what it forgets
+# The shipped threshold is high, to drop an unseen camera's phantoms. After tuning it drops people.
+_TUNED_THRESHOLD = 0.1
 
 _RECIPE = TrainConfig(
     crops=CropConfig(
@@ -113,6 +115,8 @@ def adapt(data: Path, start: Path, out: Path, deadline: float, empty: Path | Non
         "training_data": (*info.training_data, f"{len(frames)} frames of {data.resolve().name}"),
         "scores": {},  # those of the starting weights no longer hold
     }
+    if network.config.count_head:
+        facts["threshold"] = min(info.threshold, _TUNED_THRESHOLD)
     info = info.model_copy(update=facts)
     save_weights(network, info, out.with_suffix(".safetensors"))
     after = _check(_served(network, info, out), held_out)

@@ -31,7 +31,7 @@ def test_it_holds_frames_out_and_writes_a_model_to_serve(mscanet, tmp_path, monk
     start, tuned = load_weights(TRAINABLE_WEIGHTS), load_weights(out.with_suffix(".safetensors"))
     assert Detector(out).info == tuned.info
     assert (tuned.info.name, tuned.info.training_data[-1]) == ("site", "6 frames of gate")
-    assert tuned.info.min_pixels == start.info.min_pixels
+    assert (tuned.info.min_pixels, tuned.info.threshold) == (start.info.min_pixels, 0.1)
     assert not torch.equal(tuned.network.confidence.weight, start.network.confidence.weight)
     with pytest.raises(SystemExit, match=r"site\.onnx exists"):
         mscanet(*command)

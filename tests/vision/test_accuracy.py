@@ -10,7 +10,7 @@ from crowdwatch import Detector
     [
         ("shanghaitech/part_A/test_data", 70, 68),
         ("shanghaitech/part_B/test_data", 9, 75),
-        ("beijing_brt/test", 2.8, 65),
+        ("beijing_brt/test", 2.5, 70),
         ("no_people/test", 0.3, 0),
     ],
 )
