@@ -65,7 +65,8 @@ def crop(sample: Sample, config: CropConfig, rng: np.random.Generator) -> Sample
             # Empty scenery is scarce, and stays empty however it is turned or coloured. Most is
             # left upright: stones pass for heads only when they are lit from above.
             rgb = np.ascontiguousarray(rgb[:, :, rng.permutation(3)] if rng.random() < 0.4 else rgb)
-            rgb = np.ascontiguousarray(np.rot90(rgb, rng.integers(1, 4) * (rng.random() < 0.2)))
+            turns = int(rng.integers(1, 4)) * (rng.random() < 0.2)
+            rgb = np.ascontiguousarray(np.rot90(rgb, turns))
         rgb = degrade(rgb, rng, enlarged=scale)
     elif config.degrade and rng.random() < 0.7:
         rgb = relight(rgb, rng)
