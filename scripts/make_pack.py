@@ -1,4 +1,4 @@
-"""Copies half of the default model's training data in about 45 MB: `make_pack.py DATA PACK`.
+"""Copies half of the default model's training data in about 40 MB: `make_pack.py DATA PACK`.
 
 The pictures keep their size and are compressed harder, to travel to a machine with a GPU. DATA
 also holds what `extra_data/make.sh` makes.
